@@ -1,0 +1,79 @@
+"""What publishing needs from a file system."""
+
+import os
+import socket
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from elcore.errors import InputError
+
+
+class FileSystem(ABC):
+    """Operations on full paths. Each raises when it fails."""
+
+    @abstractmethod
+    def exists(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def is_folder(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def names(self, folder: str) -> list[str]:
+        """Return the sorted names in a folder; none if it is missing."""
+
+    @abstractmethod
+    def stamp(self, path: str) -> tuple[int, int]:
+        """Return a file's size and its modification time in milliseconds."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def write(self, path: str, content: bytes) -> None:
+        """Write a file, creating its folder. A crash may leave a part of it."""
+
+    @abstractmethod
+    def make_folder(self, path: str) -> None: ...
+
+    @abstractmethod
+    def rename(self, source: str, target: str) -> None:
+        """Rename to a target that is missing, or a file over a file. Object stores do this file by file."""
+
+    @abstractmethod
+    def delete(self, path: str) -> None:
+        """Delete a file or a whole folder, if it is there."""
+
+    @abstractmethod
+    def sync(self, path: str) -> None:
+        """Make all that is under a path survive a power cut."""
+
+    @abstractmethod
+    def download(self, path: str) -> Path:
+        """Return a local file or folder with this content, to read for as long as the process lives."""
+
+    @abstractmethod
+    def lock(self, path: str, out: str) -> AbstractContextManager[None]:
+        """Hold the lock file `path`, or raise InputError about `out` if a live process holds it."""
+
+    def move(self, source: str, target: str) -> None:
+        """Rename, or finish a rename that an object store left half done."""
+        if not self.is_folder(target):
+            if self.exists(source):
+                self.rename(source, target)
+            return
+        for name in self.names(source):
+            self.move(f"{source}/{name}", f"{target}/{name}")
+        self.delete(source)
+
+
+def this_process() -> str:
+    """Name this process as the holder of a lock."""
+    return f"process {os.getpid()} on {socket.gethostname()}"
+
+
+def in_use(out: str, holder: str) -> InputError:
+    """Return the error for a second run on one output."""
+    return InputError(
+        f"{out}: another run ({holder or 'just started'}) is writing here. Wait for it to end, or stop it."
+    )
