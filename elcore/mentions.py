@@ -1,0 +1,33 @@
+"""A mention, in Python and in Arrow."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+UNTYPED = "ENTITY"
+
+
+class Mention(NamedTuple):
+    """`start` and `end` count code points, so that `document[start:end] == text`."""
+
+    start: int
+    end: int
+    text: str
+    type: str = UNTYPED
+    score: float = 1.0
+    entity_id: str | None = None
+    link_score: float | None = None
+
+
+MENTION = pa.struct(
+    [
+        ("start", pa.int32()),
+        ("end", pa.int32()),
+        ("text", pa.string()),
+        ("type", pa.string()),
+        ("score", pa.float32()),
+        ("entity_id", pa.string()),
+        ("link_score", pa.float32()),
+    ]
+)
+ANNOTATION = pa.struct([("mentions", pa.list_(MENTION)), ("n_tokens", pa.int32()), ("n_unknown", pa.int32())])
