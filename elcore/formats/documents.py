@@ -1,0 +1,178 @@
+"""From a file's records to documents: id, date and text."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from elcore.formats.dates import AmbiguousDateError, Date, date_in_path, order_shown, parse_date
+from elcore.formats.markup import PARAGRAPH_BREAK, strip_html
+from elcore.formats.records import (
+    MAX_CHARACTERS,
+    MAX_RAW_CHARACTERS,
+    SURROGATE,
+    TOO_LONG,
+    WHOLE,
+    ArchiveFile,
+    ReadOptions,
+    Record,
+    Share,
+    field_key,
+    has_wrong_bytes,
+    no_field,
+    wrong_bytes,
+)
+from elcore.formats.sources import FIXED_FIELDS, file_format, scan_file
+from elcore.formats.streams import Opener, open_local
+
+AMBIGUOUS_DATE = "the date can be day/month or month/day; pass --date-order dmy or --date-order mdy"
+_MISSING = object()
+_key = lru_cache(4096)(field_key)
+
+
+class Row(NamedTuple):
+    """A document, or a reject if it has a reason. A reject keeps its id and date where they could be read."""
+
+    id: str | None
+    date: str | None
+    year: int | None
+    text: str | None
+    source: str
+    position: int
+    reason: str | None = None
+    raw: str | None = None
+
+
+class _RejectError(Exception):
+    """Holds the reason that a record is no document."""
+
+
+def read_documents(
+    file: ArchiveFile, options: ReadOptions, opener: Opener = open_local, share: Share = WHOLE
+) -> Iterator[Row]:
+    """Yield one row for every record in a share of a file."""
+    reader = _FileReader(file, options, opener)
+    return map(reader.row, reader.records(share))
+
+
+def lookup(value: Any, name: str) -> Any:
+    """Return a field, or `_MISSING`. Case does not count; dots lead into objects, and into each item of a list."""
+    if isinstance(value, list):
+        found = [each for item in value if (each := lookup(item, name)) is not _MISSING]
+        return found if found or not value else _MISSING
+    if not isinstance(value, dict):
+        return None if value is None else _MISSING
+    if name in value:
+        return value[name]
+    keys = {_key(str(key)): key for key in value}
+    if _key(name) in keys:
+        return value[keys[_key(name)]]
+    first, _, rest = name.partition(".")
+    return lookup(value[keys[_key(first)]], rest) if rest and _key(first) in keys else _MISSING
+
+
+class _FileReader:
+    """Where one record leaves a question open, this reads the file again until another record settles it."""
+
+    def __init__(self, file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
+        self.file, self.opener = file, opener
+        self.source = _storable(file.path)
+        self.is_fixed = file_format(file.path, options) in FIXED_FIELDS
+        if self.is_fixed:
+            options = replace(options, id_field="id", date_field="date", text_field="text", title_field=None)
+        self.options = options
+        self._has_field: dict[str, bool] = {}
+
+    def records(self, share: Share = WHOLE) -> Iterator[Record]:
+        return scan_file(self.file, self.options, self.opener, share)
+
+    def row(self, record: Record) -> Row:
+        fields, id, date = record.fields, None, Date()
+        try:
+            if record.reason:
+                raise _RejectError(record.reason)
+            id = self._string(self._field(fields, "id"), "id")
+            id = id and id.strip()
+            date = self._date(fields)
+            text = self._text(fields)
+            return Row(id or _hash(date, text), date.text, date.year, text, self.source, record.position)
+        except _RejectError as error:
+            raw = _storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
+            return Row(id or None, date.text, date.year, None, self.source, record.position, _storable(str(error)), raw)
+
+    def _field(self, fields: dict[str, Any], role: str) -> Any:
+        """A field may be missing from some rows. Missing from a whole file, it is more likely a wrong name."""
+        name = getattr(self.options, f"{role}_field")
+        value = lookup(fields, name)
+        if value is not _MISSING:
+            return value
+        if role == "text" or role == "title" or name != role:
+            if name not in self._has_field:
+                self._has_field[name] = any(lookup(each.fields, name) is not _MISSING for each in self.records())
+            if not self._has_field[name]:
+                raise _RejectError(f"{no_field(name, fields)}. Name the right one with --{role}-field")
+        return None
+
+    def _date(self, fields: dict[str, Any]) -> Date:
+        value = self._field(fields, "date")
+        if isinstance(value, dict) and "$date" in value:  # MongoDB's exports.
+            value = value["$date"]
+        if isinstance(value, str | bytes):
+            value = self._string(value, "date")
+        try:
+            date = parse_date(value, self.options.date_order)
+        except AmbiguousDateError:
+            if self._order is None:
+                raise _RejectError(AMBIGUOUS_DATE) from None
+            date = parse_date(value, self._order)
+        return self._path_date if self.is_fixed and date.year is None and self._path_date.year else date
+
+    @cached_property
+    def _order(self) -> str | None:
+        shown = (order_shown(lookup(each.fields, self.options.date_field)) for each in self.records())
+        return next(filter(None, shown), None)
+
+    @cached_property
+    def _path_date(self) -> Date:
+        return date_in_path(self.file.name)
+
+    def _text(self, fields: dict[str, Any]) -> str | None:
+        text = self._part(fields, "text")
+        if self.options.title_field and (title := self._part(fields, "title")):
+            text = title + PARAGRAPH_BREAK + text if text else title
+        if text and len(text) > MAX_CHARACTERS:
+            raise _RejectError(TOO_LONG)
+        return text
+
+    def _part(self, fields: dict[str, Any], role: str) -> str | None:
+        text = self._string(self._field(fields, role), role)
+        return strip_html(text) if self.options.strip_html and text and len(text) <= MAX_CHARACTERS else text
+
+    def _string(self, value: Any, role: str) -> str | None:
+        if isinstance(value, str):
+            # JSON can spell half of an emoji, which UTF-8 cannot hold. One character for one keeps the offsets.
+            return SURROGATE.sub("\ufffd", value) if has_wrong_bytes(value) else value
+        if value is None or value != value:  # NaN is how pandas writes a null.
+            return None
+        if isinstance(value, bytes):
+            try:
+                return value.decode(self.options.encoding)
+            except UnicodeError:
+                raise _RejectError(wrong_bytes(self.options.encoding)) from None
+        if isinstance(value, list) and role != "id":
+            return PARAGRAPH_BREAK.join(filter(None, (self._string(each, role) for each in value)))
+        if isinstance(value, int | float | Decimal | UUID) and not isinstance(value, bool):
+            return str(value).removesuffix(".0")
+        raise _RejectError(f"the {role} is not a string; name a nested field as in --{role}-field body.value")
+
+
+def _hash(date: Date, text: str | None) -> str:
+    return hashlib.sha256(f"{date.text or ''}\n{text or ''}".encode()).hexdigest()[:32]
+
+
+def _storable(text: str) -> str:
+    """Spell bytes that could not be decoded as `\\xe9`."""
+    return SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)

@@ -1,0 +1,59 @@
+"""Read one of the user's local files whole or not at all: any fault raises InputError with its place."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from elcore.errors import InputError
+from elcore.formats.json_rows import scan_json
+from elcore.formats.records import UNREADABLE, Record, wrong_bytes
+from elcore.formats.streams import BROKEN_STREAM, decode, format_suffix, open_bytes
+from elcore.formats.table_rows import scan_table
+
+__all__ = ["format_suffix", "open_binary", "open_text", "read_json_lines", "read_table"]
+
+
+@contextmanager
+def open_binary(path: str | Path) -> Iterator[IO[bytes]]:
+    """Open a file, compressed (.gz, .bz2, .xz, .zst) or not. Keep the block to reading: its OSErrors blame `path`."""
+    try:
+        with open_bytes(Path(path).expanduser()) as binary:
+            yield binary
+    except BROKEN_STREAM as error:
+        cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
+        raise InputError(f"{path}: {cause}.") from None
+
+
+@contextmanager
+def open_text(path: str | Path, encoding: str = "utf-8", newline: str | None = None) -> Iterator[IO[str]]:
+    """Open a text file without its byte-order mark. `newline` is as for `open`: by default lines end in `\\n`."""
+    try:
+        with open_binary(path) as binary:
+            yield decode(binary, encoding, "strict", newline)
+    except UnicodeError:
+        raise InputError(f"{path}: {wrong_bytes(encoding)}.") from None
+
+
+def read_json_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield the objects of JSON lines with their line numbers, or of a JSON array with their item numbers."""
+    with open_text(path, encoding) as stream:
+        yield from _all_or_nothing(scan_json(stream, encoding), path)
+
+
+def read_table(
+    path: str | Path, required: Sequence[str], encoding: str = "utf-8"
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield the rows of a CSV or TSV file with their line numbers, keyed by lower-case column name.
+
+    The header is the first line that names every `required` column. Cells are strings, exactly as written.
+    """
+    with open_text(path, encoding, newline="") as stream:
+        yield from _all_or_nothing(scan_table(stream, required, encoding), path)
+
+
+def _all_or_nothing(records: Iterable[Record], path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for position, fields, reason, raw in records:
+        if reason:
+            raise InputError(f"{path}:{position}: {reason.removeprefix(UNREADABLE + ': ')}: {raw.strip()[:80]!r}")
+        yield position, fields

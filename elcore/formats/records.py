@@ -1,0 +1,89 @@
+"""What every format reader yields, and the options and limits that they share."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+MAX_CHARACTERS = 5_000_000
+"""The longest document. A long novel has about three million characters."""
+MAX_ROW_CHARACTERS = 7 * MAX_CHARACTERS
+"""The longest row of a file: JSON may spell one character as six."""
+MAX_RAW_CHARACTERS = 10_000
+
+TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters; split the document"
+UNREADABLE = "unreadable file"
+"""Starts the reason of a reject that stands for an unknown number of documents: a whole file, or the rest of it."""
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Record(NamedTuple):
+    """One row of a file, counted from 1: its fields, or the reason that it has none."""
+
+    position: int
+    fields: dict[str, Any]
+    reason: str | None = None
+    raw: str = ""
+
+
+class Share(NamedTuple):
+    """Every `n_parts`-th row of a file, so that several tasks can read a file that cannot be cut."""
+
+    part: int = 0
+    n_parts: int = 1
+
+    def has(self, number: int) -> bool:
+        return number % self.n_parts == self.part
+
+
+WHOLE = Share()
+
+
+class ArchiveFile(NamedTuple):
+    """A file of an archive. A METS file's size and time include those of its pages."""
+
+    path: str
+    size: int
+    modified: int
+    """Milliseconds since 1970."""
+    name: str
+    """The path within the archive, which gives an id and a date to a document that has none."""
+    pages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How rows become documents. `jobs.settings.archive` describes each option."""
+
+    archive_format: str | None = None
+    id_field: str = "id"
+    date_field: str = "date"
+    text_field: str = "text"
+    title_field: str | None = None
+    strip_html: bool = False
+    date_order: str | None = None
+    encoding: str = "utf-8"
+
+
+def wrong_bytes(encoding: str) -> str:
+    """Return the reason for text that is not in the given encoding."""
+    return f"not valid {encoding}; name the file's encoding with --encoding, such as windows-1252, gb18030 or utf-16"
+
+
+def has_wrong_bytes(text: str) -> bool:
+    """Tell whether a text holds lone surrogates, as `surrogateescape` leaves for bytes that it cannot decode."""
+    try:
+        return not (text.isascii() or text.encode("utf-16-le"))
+    except UnicodeEncodeError:
+        return True
+
+
+def field_key(name: str) -> str:
+    """Return the form in which field names are compared: case, padding and the kind of separator do not count."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def no_field(name: str, found: Iterable[str]) -> str:
+    """Return the reason for a file that lacks a field."""
+    return f'no field "{name}"; found {", ".join(each[:30] for each in list(found)[:20] if each) or "none"}'

@@ -1,0 +1,71 @@
+"""From a file's bytes to its text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from elcore.formats.records import MAX_ROW_CHARACTERS
+
+Opener = Callable[[str], IO[bytes]]
+"""Opens a path for reading, without decompressing it."""
+
+BROKEN_STREAM = (OSError, EOFError, zlib.error, lzma.LZMAError)
+
+
+def _open_zstd(raw: IO[bytes]) -> IO[bytes]:
+    import pyarrow as pa
+
+    return io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
+
+
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _open_zstd,
+}
+
+
+def open_local(path: str) -> IO[bytes]:
+    """Open a plain or `file:` path."""
+    return Path(path.removeprefix("file://")).open("rb")
+
+
+def uncompressed_name(path: str | Path) -> str:
+    """Return a path without the suffix of its compression."""
+    stem, dot, suffix = str(path).rpartition(".")
+    return stem if dot + suffix.lower() in _DECOMPRESSORS else str(path)
+
+
+def format_suffix(path: str | Path) -> str:
+    """Return the suffix that tells a file's format: `.csv` for `News.CSV.gz`."""
+    return PurePosixPath(uncompressed_name(path)).suffix.lower()
+
+
+@contextmanager
+def open_bytes(path: str | Path, opener: Opener = open_local) -> Iterator[IO[bytes]]:
+    """Open a file, decompressed as its suffix says."""
+    with opener(str(path)) as raw:
+        decompress = _DECOMPRESSORS.get(PurePosixPath(path).suffix.lower())
+        yield decompress(raw) if decompress else raw
+
+
+def decode(binary: IO[bytes], encoding: str, errors: str = "surrogateescape", newline: str | None = None) -> IO[str]:
+    """Return a stream's text. By default wrong bytes become lone surrogates, so that only their row is lost."""
+    is_utf8 = encoding.lower().replace("_", "-") in ("utf-8", "utf8")
+    return io.TextIOWrapper(binary, "utf-8-sig" if is_utf8 else encoding, errors, newline)  # type: ignore[type-var]
+
+
+def bounded_lines(stream: IO[str]) -> Iterator[str]:
+    """Yield lines. One that is over the limit is cut to `MAX_ROW_CHARACTERS + 1`, and never held whole."""
+    while line := stream.readline(MAX_ROW_CHARACTERS + 1):
+        rest = line
+        while len(rest) > MAX_ROW_CHARACTERS and rest[-1] not in "\r\n":
+            rest = stream.readline(MAX_ROW_CHARACTERS + 1)
+        yield line.removeprefix("\ufeff")  # Files joined with `cat` have a byte-order mark in the middle.

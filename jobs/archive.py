@@ -1,0 +1,154 @@
+"""Read an archive on Spark: the driver lists and plans, the executors parse."""
+
+import glob
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from elcore.errors import InputError
+from elcore.formats.documents import Row, read_documents
+from elcore.formats.hadoop import HadoopOpener, open_hadoop
+from elcore.formats.records import UNREADABLE, ArchiveFile
+from elcore.formats.sources import FIXED_FIELDS, file_format, select_files
+from elcore.formats.streams import Opener, open_local
+from elcore.formats.tasks import SCHEMA, Batches, TaskReader, plan_tasks
+from jobs.settings.archive import ArchiveOptions
+from jobs.storage import locate
+from jobs.summary import progress
+
+_WILDCARD = re.compile(r"[*?\[{]")
+_PROBED_FILES = 20
+_PROBED_ROWS = 1000
+
+Found = Iterator[tuple[str, int, int]]
+
+
+def list_files(spark: SparkSession | None, settings: ArchiveOptions) -> list[ArchiveFile]:
+    """Return the archive's files, sorted. Raise InputError if there are none, or if their start holds only rejects.
+
+    A local archive needs no Spark, so a job can check it before it starts one.
+    """
+    fs, path = locate(str(settings.archive), spark)
+    is_glob = _WILDCARD.search(path) is not None and not fs.exists(path)
+    if is_glob:
+        root = "/".join(takewhile(lambda part: not _WILDCARD.search(part), path.split("/")))
+    else:
+        root = path if fs.is_folder(path) else posixpath.dirname(path)
+    if _is_local(path):
+        root, path = root.removeprefix("file://"), path.removeprefix("file://")
+        found = _walk_local(glob.glob(path, recursive=True) if is_glob else [path])  # noqa: PTH207
+    else:
+        found = _walk_hadoop(path, is_glob)
+    files = select_files(root, found)
+    if not files:
+        raise InputError(f"{settings.archive}: no archive files here. Check --archive.")
+    _probe(files, settings)
+    return files
+
+
+def read_archive(
+    spark: SparkSession, settings: ArchiveOptions, files: Sequence[ArchiveFile] | None = None
+) -> DataFrame:
+    """Return `id, date, year, text, source, position, reason, raw`: a row for each row of the files.
+
+    `reason` is null for a document. Partitions hold about as much text each.
+    """
+    return map_archive(spark, settings, iter, from_arrow_schema(SCHEMA), files)
+
+
+def map_archive(
+    spark: SparkSession,
+    settings: ArchiveOptions,
+    work: Callable[[Batches], Batches],
+    schema: StructType | str,
+    files: Sequence[ArchiveFile] | None = None,
+) -> DataFrame:
+    """Like `read_archive(...).mapInArrow(work, schema)`, but in one Python worker, so text never passes the JVM."""
+    files = list_files(spark, settings) if files is None else files
+    options = settings.read_options()
+    tasks = plan_tasks(files, options, spark.sparkContext.defaultParallelism)
+    opener = open_local if not files or _is_local(files[0].path) else _executor_opener(spark)
+    numbers = spark.range(len(tasks), numPartitions=max(1, len(tasks)))
+    return numbers.mapInArrow(TaskReader(tasks, options, opener, work), schema)
+
+
+def _is_local(path: str) -> bool:
+    return path.startswith(("/", "file:"))
+
+
+def _walk_local(paths: list[str]) -> Found:
+    """Links are followed, but a folder is entered once."""
+    entered = set()
+    paths = sorted(paths, reverse=True)
+    while paths:
+        path = Path(paths.pop())
+        if not path.is_dir():
+            if path.exists() or path.is_symlink():
+                status = path.stat() if path.exists() else path.lstat()
+                yield str(path), status.st_size, status.st_mtime_ns // 1_000_000
+        elif (real := path.resolve()) not in entered:
+            entered.add(real)
+            try:
+                paths += sorted(map(str, path.iterdir()), reverse=True)
+            except OSError as error:
+                raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def _hadoop() -> tuple[Any, Any]:
+    """Return the running driver's JVM and Hadoop configuration."""
+    spark: Any = SparkSession.active()
+    return spark._jvm, spark._jsparkSession.sessionState().newHadoopConf()
+
+
+def _walk_hadoop(path: str, is_glob: bool) -> Found:
+    jvm, configuration = _hadoop()
+    location = jvm.org.apache.hadoop.fs.Path(path)
+    system = location.getFileSystem(configuration)
+    if is_glob:
+        tops = [status.getPath() for status in system.globStatus(location) or []]
+    else:
+        tops = [location] if system.exists(location) else []
+    for top in tops:
+        statuses = system.listFiles(top, True)
+        while statuses.hasNext():
+            status = statuses.next()
+            yield status.getPath().toString(), status.getLen(), status.getModificationTime()
+
+
+def _executor_opener(spark: SparkSession) -> Opener:
+    jvm, configuration = _hadoop()
+    jars = [jar.removeprefix("file:") for jar in spark.sparkContext.getConf().get("spark.jars", "").split(",")]
+    class_path = os.pathsep.join(filter(None, [jvm.System.getProperty("java.class.path"), *jars]))
+    text = jvm.java.io.StringWriter()
+    configuration.writeXml(text)
+    return HadoopOpener(class_path, text.toString())
+
+
+def _probe(files: list[ArchiveFile], settings: ArchiveOptions) -> None:
+    """Read up to the first document, so that a wrong option stops the job before any work is done."""
+    options = settings.read_options()
+    opener = open_local if _is_local(files[0].path) else partial(open_hadoop, *_hadoop())
+    rejects: list[Row] = []
+    for file in files[:_PROBED_FILES]:
+        for row in islice(read_documents(file, options, opener), _PROBED_ROWS):
+            if row.reason is None:
+                if row.date is None and file_format(file.path, options) not in FIXED_FIELDS:
+                    progress(f"{row.source}:{row.position}: no date. If the archive has dates, pass --date-field.")
+                return
+            rejects.append(row)
+    # Damage is no reason to stop while there are files that we have not tried.
+    if rejects and (len(files) <= _PROBED_FILES or all("--" in str(row.reason) for row in rejects)):
+        first = rejects[0]
+        reason = str(first.reason).removeprefix(f"{UNREADABLE}: ")
+        if reason.startswith("no field") and "--" not in reason:
+            reason += ". Name the right one with --text-field"
+        raise InputError(f"{first.source}:{first.position}: {reason}." + (f"\n{first.raw[:200]}" if first.raw else ""))

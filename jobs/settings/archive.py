@@ -1,0 +1,50 @@
+"""The flags of every command that reads an archive."""
+
+import codecs
+from dataclasses import fields
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from elcore.formats.records import ReadOptions
+from jobs.settings.base import SparkSettings
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        canonical = codecs.lookup(name).name
+    except LookupError:
+        raise ValueError("unknown encoding; try utf-8, windows-1252, gb18030 or utf-16") from None
+    return "utf-8" if canonical.startswith("utf-8") else name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+class ArchiveOptions(SparkSettings):
+    """How to read an archive, for a command that can do without one."""
+
+    archive: str | None = Field(None, description="The documents: a file, a folder or a glob.")
+    archive_format: Literal["parquet", "json", "csv", "text", "xml"] | None = Field(
+        None, description="The format of all files. Default: by each file's suffix."
+    )
+    id_field: str = Field("id", description="The field with a document's id. Dots lead into nested fields.")
+    date_field: str = Field("date", description="The field with a document's date.")
+    text_field: str = Field("text", description="The field with a document's text.")
+    title_field: str | None = Field(None, description="A field to put before the text, with a blank line between.")
+    strip_html: bool = Field(False, description="Read title and text as HTML, and keep only what a browser shows.")
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, description="How to read 01/02/2024. Default: as other dates in the same file prove."
+    )
+    encoding: Encoding = Field("utf-8", description="The encoding of text files, such as windows-1252 or gb18030.")
+
+    def read_options(self) -> ReadOptions:
+        """Return all that decides which documents a file gives."""
+        return ReadOptions(**{field.name: getattr(self, field.name) for field in fields(ReadOptions)})
+
+
+class ArchiveSettings(ArchiveOptions):
+    """How to read an archive, for a command that needs one."""
+
+    archive: str = Field(description="The documents: a file, a folder or a glob.")
