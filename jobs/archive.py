@@ -22,7 +22,7 @@ from elcore.formats.sources import FIXED_FIELDS, file_format, select_files
 from elcore.formats.streams import Opener, open_local
 from elcore.formats.tasks import SCHEMA, Batches, TaskReader, plan_tasks
 from jobs.settings.archive import ArchiveOptions
-from jobs.storage import locate
+from jobs.storage import has_scheme, locate
 from jobs.summary import progress
 
 _WILDCARD = re.compile(r"[*?\[{]")
@@ -32,8 +32,8 @@ _PROBED_ROWS = 1000
 Found = Iterator[tuple[str, int, int]]
 
 
-def list_files(spark: SparkSession | None, settings: ArchiveOptions) -> list[ArchiveFile]:
-    """Return the archive's files, sorted. Raise InputError if there are none, or if their start holds only rejects.
+def list_files(spark: SparkSession | None, settings: ArchiveOptions, probe: bool = True) -> list[ArchiveFile]:
+    """Return the archive's files, sorted. Raise InputError if there are none, or if `probe_files` does.
 
     A local archive needs no Spark, so a job can check it before it starts one.
     """
@@ -51,7 +51,8 @@ def list_files(spark: SparkSession | None, settings: ArchiveOptions) -> list[Arc
     files = select_files(root, found)
     if not files:
         raise InputError(f"{settings.archive}: no archive files here. Check --archive.")
-    _probe(files, settings)
+    if probe:
+        probe_files(files, settings)
     return files
 
 
@@ -76,13 +77,17 @@ def map_archive(
     files = list_files(spark, settings) if files is None else files
     options = settings.read_options()
     tasks = plan_tasks(files, options, spark.sparkContext.defaultParallelism)
-    opener = open_local if not files or _is_local(files[0].path) else _executor_opener(spark)
+    opener = open_local if _all_local(files) else _executor_opener(spark)
     numbers = spark.range(len(tasks), numPartitions=max(1, len(tasks)))
     return numbers.mapInArrow(TaskReader(tasks, options, opener, work), schema)
 
 
 def _is_local(path: str) -> bool:
-    return path.startswith(("/", "file:"))
+    return path.startswith("file:") or not has_scheme(path)
+
+
+def _all_local(files: Sequence[ArchiveFile]) -> bool:
+    return all(_is_local(file.path) for file in files)
 
 
 def _walk_local(paths: list[str]) -> Found:
@@ -133,10 +138,10 @@ def _executor_opener(spark: SparkSession) -> Opener:
     return HadoopOpener(class_path, text.toString())
 
 
-def _probe(files: list[ArchiveFile], settings: ArchiveOptions) -> None:
+def probe_files(files: Sequence[ArchiveFile], settings: ArchiveOptions) -> None:
     """Read up to the first document, so that a wrong option stops the job before any work is done."""
     options = settings.read_options()
-    opener = open_local if _is_local(files[0].path) else partial(open_hadoop, *_hadoop())
+    opener = open_local if _all_local(files) else partial(open_hadoop, *_hadoop())
     rejects: list[Row] = []
     for file in files[:_PROBED_FILES]:
         for row in islice(read_documents(file, options, opener), _PROBED_ROWS):

@@ -79,7 +79,7 @@ class _FileReader:
 
     def __init__(self, file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
         self.file, self.opener = file, opener
-        self.source = _storable(file.path)
+        self.source = storable(file.path)
         self.is_fixed = file_format(file.path, options) in FIXED_FIELDS
         if self.is_fixed:
             options = replace(options, id_field="id", date_field="date", text_field="text", title_field=None)
@@ -100,8 +100,8 @@ class _FileReader:
             text = self._text(fields)
             return Row(id or _hash(date, text), date.text, date.year, text, self.source, record.position)
         except _RejectError as error:
-            raw = _storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
-            return Row(id or None, date.text, date.year, None, self.source, record.position, _storable(str(error)), raw)
+            raw = storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
+            return Row(id or None, date.text, date.year, None, self.source, record.position, storable(str(error)), raw)
 
     def _field(self, fields: dict[str, Any], role: str) -> Any:
         """A field may be missing from some rows. Missing from a whole file, it is more likely a wrong name."""
@@ -173,6 +173,6 @@ def _hash(date: Date, text: str | None) -> str:
     return hashlib.sha256(f"{date.text or ''}\n{text or ''}".encode()).hexdigest()[:32]
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Spell bytes that could not be decoded as `\\xe9`."""
     return SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-MAX_CHARACTERS = 5_000_000
-"""The longest document. A long novel has about three million characters."""
-MAX_ROW_CHARACTERS = 7 * MAX_CHARACTERS
-"""The longest row of a file: JSON may spell one character as six."""
+MAX_CHARACTERS = 20_000_000
+"""The longest document. War and Peace has about three million characters."""
+MAX_ROW_CHARACTERS = 4 * MAX_CHARACTERS
+"""The longest row of a file, with its other fields and its escapes."""
 MAX_RAW_CHARACTERS = 10_000
 
 TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters; split the document"

@@ -22,7 +22,7 @@ from elcore.formats.streams import bounded_lines
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 30
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS + 1))
 
 
 def scan_table(stream: IO[str], required: Sequence[str], encoding: str) -> Iterator[Record]:
