@@ -1,6 +1,7 @@
 """The one way to publish a folder: write it aside, then swap it in so that a crash at any point loses nothing."""
 
 import json
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from elcore.errors import InputError
 from jobs.storage import FileSystem, locate
+from jobs.storage.local import LocalFileSystem
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -86,6 +88,19 @@ def publish(
         swap.commit(staging, kind, details or {})
 
 
+@contextmanager
+def locally(staging: str, spark: "SparkSession | None" = None) -> Iterator[Path]:
+    """Yield a local folder to fill: a staging folder itself, or one whose content is uploaded to it afterwards."""
+    fs, folder = locate(staging, spark)
+    if isinstance(fs, LocalFileSystem):
+        yield fs.native(folder)
+        return
+    with tempfile.TemporaryDirectory(prefix="yearmark-") as temporary:
+        yield Path(temporary)
+        for each in list(Path(temporary).iterdir()):
+            fs.upload(each, f"{folder}/{each.name}")
+
+
 def read_manifest(path: str | Path, kind: str, spark: "SparkSession | None" = None) -> dict[str, Any]:
     """Return the manifest of a published folder, or raise InputError if it is not one of this kind."""
     fs, folder = _locate_published(path, spark)
@@ -100,6 +115,14 @@ def local_folder(path: str | Path, spark: "SparkSession | None" = None) -> Path:
     """Return a local folder with the content of a published one: itself if it is local, else a temporary copy."""
     fs, folder = _locate_published(path, spark)
     return fs.download(folder)
+
+
+def restore(fs: FileSystem, folder: str) -> None:
+    """Put a published folder in place if a crash caught it between two renames."""
+    swap = _swap_beside(fs, folder)
+    if {"retiring", "installing"} & set(fs.names(swap.work)):
+        with fs.lock(f"{swap.work}.lock", folder):
+            swap.settle()
 
 
 def load_manifest(fs: FileSystem, folder: str) -> dict[str, Any] | None:
@@ -117,7 +140,7 @@ def load_manifest(fs: FileSystem, folder: str) -> dict[str, Any] | None:
 
 def write_manifest(fs: FileSystem, folder: str, kind: str, details: Mapping[str, Any]) -> None:
     """Write a manifest into a folder that is not published yet."""
-    published = datetime.now(UTC).isoformat(timespec="seconds")
+    published = datetime.now(UTC).isoformat(timespec="milliseconds")
     ours = {"producer": "yearmark", "kind": kind, "format_version": FORMAT_VERSION, "published": published}
     fs.write(f"{folder}/{MANIFEST}", json.dumps({**details, **ours}, indent=1).encode())
 
@@ -137,12 +160,8 @@ def _swap_beside(fs: FileSystem, target: str) -> Swap:
 
 
 def _locate_published(path: str | Path, spark: "SparkSession | None") -> tuple[FileSystem, str]:
-    """Locate a folder to read, first restoring it if a crash caught it between two renames."""
     fs, folder = locate(path, spark)
-    swap = _swap_beside(fs, folder)
-    if {"retiring", "installing"} & set(fs.names(swap.work)):
-        with fs.lock(f"{swap.work}.lock", str(path)):
-            swap.settle()
+    restore(fs, folder)
     if not fs.is_folder(folder):
         raise InputError(f"{path}: no such folder. Check the path.")
     return fs, folder

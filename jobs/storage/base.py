@@ -53,6 +53,10 @@ class FileSystem(ABC):
         """Return a local file or folder with this content, to read for as long as the process lives."""
 
     @abstractmethod
+    def upload(self, local: Path, path: str) -> None:
+        """Move a local file or folder to a path that is missing."""
+
+    @abstractmethod
     def lock(self, path: str, out: str) -> AbstractContextManager[None]:
         """Hold the lock file `path`, or raise InputError about `out` if a live process holds it."""
 

@@ -95,6 +95,9 @@ class HadoopFileSystem(FileSystem):
         self._hadoop.copyToLocalFile(False, self._path(path), self._path(f"file://{copy}"), True)
         return copy
 
+    def upload(self, local: Path, path: str) -> None:
+        self._hadoop.copyFromLocalFile(True, True, self._path(f"file://{local.resolve()}"), self._path(path))
+
     @contextmanager
     def lock(self, path: str, out: str) -> Iterator[None]:
         """Write a lease, then look for others: of two runs that start together, at least one sees the other.

@@ -64,6 +64,10 @@ class LocalFileSystem(FileSystem):
     def download(self, path: str) -> Path:
         return self.native(path)
 
+    def upload(self, local: Path, path: str) -> None:
+        self.native(path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(local, self.native(path))
+
     @contextmanager
     def lock(self, path: str, out: str) -> Iterator[None]:
         """The kernel drops this lock when its process dies, however that happens."""

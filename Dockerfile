@@ -1,0 +1,21 @@
+# One image for the driver and the executors on Kubernetes. Not built by this project's tests.
+# For GPUs: docker build --build-arg TORCH_INDEX=https://pypi.org/simple .
+FROM apache/spark:4.3.0 AS spark
+
+FROM python:3.11-slim-bookworm
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends gosu libnss-wrapper openjdk-17-jre-headless procps tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 185 --create-home spark
+RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" torch==2.13.0
+
+COPY --from=spark /opt/entrypoint.sh /opt/decom.sh /opt/
+COPY --from=spark /opt/spark /opt/spark
+COPY . /opt/yearmark
+RUN pip install --no-cache-dir "/opt/yearmark[transformers]" pyspark==4.3.0
+
+ENV SPARK_HOME=/opt/spark YEARMARK_PYTHON=/usr/local/bin/python PYSPARK_PYTHON=/usr/local/bin/python
+USER spark
+WORKDIR /home/spark
+ENTRYPOINT ["/opt/entrypoint.sh"]

@@ -1,0 +1,88 @@
+"""Reading and writing the Parquet files of several years in one Spark job."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_type
+
+from elcore.errors import InputError
+from elcore.mentions import ANNOTATION
+from jobs.nightly.output import KIND, Output
+from jobs.nightly.years import UNDATED
+from jobs.publish import read_manifest
+from jobs.storage import locate
+
+TEXT_HASH = "sha2(coalesce(text, ''), 256)"
+VERSION_COLUMNS = {"id": "string", "date": "string", "text_hash": "string", "model_id": "string"}
+COLUMNS = VERSION_COLUMNS | {column.name: from_arrow_type(column.type).simpleString() for column in ANNOTATION}
+
+
+@dataclass
+class Counts:
+    """What a set of annotated documents holds."""
+
+    documents: int = 0
+    mentions: int = 0
+    tokens: int = 0
+    models: set[str] = field(default_factory=set)
+
+    def add(self, other: "Counts") -> None:
+        self.documents += other.documents
+        self.mentions += other.mentions
+        self.tokens += other.tokens
+        self.models |= other.models
+
+
+def as_glob(path: str) -> str:
+    """Escape a path for Spark's readers, which take every path as a glob."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
+
+
+def read_years(spark: SparkSession, folders: Iterable[str], columns: Mapping[str, str]) -> DataFrame:
+    """Read folders whose names end in a year, with that year as `y`."""
+    schema = ", ".join(f"{name} {kind}" for name, kind in columns.items())
+    year = f"coalesce(try_cast(regexp_extract(_metadata.file_path, '(-?[0-9]+)/[^/]+$') AS int), {UNDATED}) AS y"
+    options = {"ignoreMissingFiles": False, "ignoreCorruptFiles": False, "recursiveFileLookup": True}
+    return spark.read.schema(schema).options(**options).parquet(*map(as_glob, folders)).selectExpr(year, *columns)
+
+
+def read_annotations(spark: SparkSession, path: str) -> DataFrame:
+    """Return the published documents, with `year` null for those without a date."""
+    output = _published(spark, path)
+    folders = [output.year_folder(year) for year in output.years()]
+    if not folders:
+        raise InputError(f"{path}: holds no documents yet. Run yearmark annotate first.")
+    return read_years(spark, folders, COLUMNS).selectExpr(*COLUMNS, f"nullif(y, {UNDATED}) AS year")
+
+
+def read_rejected(spark: SparkSession, path: str) -> DataFrame:
+    """Return the rejected rows of all runs."""
+    return spark.read.parquet(as_glob(_published(spark, path).rejected))
+
+
+def _published(spark: SparkSession, path: str) -> Output:
+    read_manifest(path, KIND, spark)
+    return Output(*locate(path, spark))
+
+
+def write_years(documents: DataFrame, years: Iterable[int], output: Output) -> dict[int, tuple[str, Counts]]:
+    """Write annotated documents to scratch space, and return each year's folder and counts."""
+    target, observation, years = output.scratch(), Observation(), list(years)
+    measures = [
+        F.expr(
+            f"struct(count_if(y = {year}), sum(if(y = {year}, size(mentions), 0)), sum(if(y = {year}, n_tokens, 0)),"
+            f" collect_set(if(y = {year}, model_id, NULL)), collect_set(if(y = {year}, spark_partition_id(), NULL)))"
+        ).alias(str(year))
+        for year in years
+    ]
+    documents.select("y", *COLUMNS).observe(observation, *measures).write.partitionBy("y").parquet(target)
+    written, observed = {}, observation.get
+    for year in years:
+        folder, (count, mentions, tokens, models, tasks) = f"{target}/y={year}", observed[str(year)]
+        if len(output.parquet_files(folder)) < len(tasks):
+            raise OSError(f"{output.root}: files written by executors are missing. Use a path that all machines share.")
+        written[year] = folder, Counts(count, mentions or 0, tokens or 0, set(models))
+    return written

@@ -1,0 +1,5 @@
+"""The file that spark-submit runs."""
+
+from jobs.cli import main
+
+main()
