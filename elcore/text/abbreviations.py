@@ -12,7 +12,7 @@ _BY_LANGUAGE = {
     "en": "ms messrs gen gov sen rep rev lt col capt sgt maj hon mt ft inc corp ltd co bros dept approx esq",
     "de": "hr hrn hh fr frl frk gen kt kant bez bzw vgl sog abs art str geb geh kgl königl kais kaiserl eidg eidgen "
     "schweiz franz engl ital amerik russ österr se sr maj exz pfr dir präs ing co cie th ph chr joh jos hch "
-    "jan febr feb aug sept okt nov dez dec oct mill proz ct rp",
+    "jan febr feb aug sept okt nov dez dec oct mill proz ct rp frhr frhrn ver insp allg oberstlt ch al u",
 }
 
 

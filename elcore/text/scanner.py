@@ -107,8 +107,9 @@ def _keeps_period(codes: np.ndarray, classes: np.ndarray, start: int, end: int, 
     if classes[end + 1] == PERIOD or classes[end - 1] == DIGIT:
         return False
     if end - start == 1:  # The Dutch `u` ends many sentences.
-        return classes[start] == CAPITAL or (classes[start] == SMALL and codes[start] != 117)
-    if classes[end - 2] == PERIOD or (classes[end - 2] == HYPHEN and classes[end - 3] == PERIOD):
+        if classes[start] == CAPITAL or (classes[start] == SMALL and codes[start] != 117):
+            return True
+    elif classes[end - 2] == PERIOD or (classes[end - 2] == HYPHEN and classes[end - 3] == PERIOD):
         return True
     if end - start > MAX_LENGTH:
         return False

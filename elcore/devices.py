@@ -1,0 +1,34 @@
+"""What the processor at hand is fast at."""
+
+from contextlib import AbstractContextManager
+
+import torch
+
+from elcore.errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    """Resolve `auto` to a GPU where there is one. Asking for one where there is none is an error."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise InputError(
+            f"{name}: torch {torch.__version__} finds no GPU here. Install its CUDA build, or use the CPU."
+        )
+    return torch.device(name)
+
+
+def fast_float(device: torch.device) -> torch.dtype:
+    """Return the 16-bit type that the device multiplies natively, or float32 if there is none."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
+    dtype = fast_float(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+def has_fast_int8() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))

@@ -1,0 +1,158 @@
+"""A trained model: texts in, mentions out."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from elcore.arrays import budget_groups, offsets_of, row_at, row_sums, rows_of
+from elcore.devices import choose_device
+from elcore.errors import InputError
+from elcore.mentions import ANNOTATION, MENTION, Mention
+from elcore.model_folder import model_id, write_about
+from elcore.tagger.tagger import Tagger
+from elcore.text import Tokens
+from elcore.text.hashing import hash_strings
+from elcore.text.passages import passage_starts
+from elcore.text.tokenizer import Texts, as_texts
+
+if TYPE_CHECKING:
+    from elcore.linker import Linker
+
+# In characters. A longer document is read in passages, and context does not reach across them.
+_PASSAGE_LIMIT = {False: 500_000, True: 100_000}  # By whether each character is a token.
+
+
+class Model:
+    """Use one instance from one thread at a time."""
+
+    def __init__(self, tagger: Tagger, linker: "Linker | None" = None, identity: str = "") -> None:
+        self.tagger, self.linker, self.id = tagger, linker, identity
+        self.tokenizer = tagger.tokenizer
+        self._passage_limit = _PASSAGE_LIMIT[self.tokenizer.by_character]
+        self._batch_characters = 2 * self._passage_limit
+
+    @classmethod
+    def load(cls, path: str | Path, device: str, features: str | Path | None, kb: str | Path | None) -> "Model":
+        identity = model_id(path, features, kb)
+        tagger = Tagger.load(Path(path, "tagger"), choose_device(device), Path(features) if features else None)
+        linker = None
+        if kb or Path(path, "linker").exists():
+            from elcore.linker import load_linker
+
+            linker = load_linker(Path(path, "linker"), tagger, kb)
+            if kb and tagger.aliases is not None:
+                tagger.use_aliases(linker.kb.spotting_aliases())
+        return cls(tagger, linker, identity)
+
+    def save(self, folder: Path) -> None:
+        """Write the model into an empty folder, which gives it its id."""
+        self.tagger.save(folder / "tagger")
+        if self.linker:
+            self.linker.save(folder / "linker")
+        plan = self.tagger.architecture
+        self.id = write_about(folder, {"language": self.tokenizer.language, "preset": plan.preset, "types": plan.types})
+
+    def annotate(self, texts: Texts, dates: Sequence[str | None] | None = None) -> list[list[Mention]]:
+        """Return each text's mentions, in order. ISO `dates` keep links from entities that did not exist yet."""
+        mentions = self.annotate_arrow(texts, dates).field("mentions")
+        flat = list(map(Mention, *(field.to_pylist() for field in mentions.flatten().flatten())))
+        return [flat[first:stop] for first, stop in pairwise(mentions.offsets.to_pylist())]
+
+    def annotate_arrow(self, texts: Texts, dates: Any = None) -> pa.StructArray:
+        """Return an `ANNOTATION` for each text. Unknown tokens are words that the archive's features lack."""
+        strings = as_texts(texts)
+        if dates is not None and len(dates) != len(strings):
+            raise InputError(f"got {len(strings)} texts but {len(dates)} dates.")
+        passages, origins, documents = self._cut(strings)
+        passage_dates = (
+            None if dates is None else pa.array(dates, from_pandas=True).cast(pa.string()).take(rows_of(documents))
+        )
+        mentions, counts = [pa.array([], MENTION)], [np.zeros((3, 0), np.int64)]
+        for rows, tokens in self._tokenized(passages):
+            for found, counted in self._annotate_or_halve(tokens, origins[rows], passage_dates and passage_dates[rows]):
+                mentions.append(found)
+                counts.append(counted)
+        n_mentions, n_tokens, n_unknown = (row_sums(values, documents) for values in np.hstack(counts))
+        lists = pa.ListArray.from_arrays(offsets_of(n_mentions).astype(np.int32), pa.concat_arrays(mentions))
+        return pa.StructArray.from_arrays(
+            [lists, n_tokens.astype(np.int32), n_unknown.astype(np.int32)], fields=ANNOTATION
+        )
+
+    def _cut(self, texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Return the passages, where each starts in its text, and the offsets of each text's passages."""
+        if max(map(len, texts), default=0) <= self._passage_limit:
+            return texts, np.zeros(len(texts), np.int32), np.arange(len(texts) + 1)
+        starts = [list(passage_starts(text, self._passage_limit)) for text in texts]
+        passages = [
+            text[a:b] for text, cuts in zip(texts, starts, strict=True) for a, b in pairwise([*cuts, len(text)])
+        ]
+        return passages, np.concatenate(starts, dtype=np.int32), offsets_of(list(map(len, starts)))
+
+    def _tokenized(self, passages: list[str]) -> Iterator[tuple[slice, Tokens]]:
+        """Yield batches. With a GPU, a thread tokenizes the next batch while this one is annotated."""
+        cuts = budget_groups(np.fromiter(map(len, passages), np.int64, len(passages)), self._batch_characters)
+        batches = [slice(first, stop) for first, stop in pairwise(cuts.tolist())]
+        if not self.tagger.calibration.is_cuda or len(batches) < 2:
+            yield from ((rows, self.tokenizer(passages[rows])) for rows in batches)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            coming = pool.submit(self.tokenizer, passages[batches[0]])
+            for rows, following in pairwise(batches):
+                tokens, coming = coming.result(), pool.submit(self.tokenizer, passages[following])
+                yield rows, tokens
+            yield batches[-1], coming.result()
+
+    def _annotate_or_halve(
+        self, tokens: Tokens, origins: np.ndarray, dates: pa.Array | None
+    ) -> list[tuple[pa.StructArray, np.ndarray]]:
+        """Annotate a batch. If the GPU runs out of memory, halve it, and later batches too."""
+        try:
+            return [self._annotate_batch(tokens, origins, dates)]
+        except torch.OutOfMemoryError:
+            if len(origins) == 1:
+                raise
+        torch.cuda.empty_cache()
+        self._batch_characters = min(self._batch_characters, sum(map(len, tokens.texts)) // 2)
+        return [
+            result
+            for rows in (slice(len(origins) // 2), slice(len(origins) // 2, None))
+            for result in self._annotate_or_halve(
+                self.tokenizer(tokens.texts[rows]), origins[rows], dates and dates[rows]
+            )
+        ]
+
+    def _annotate_batch(
+        self, tokens: Tokens, origins: np.ndarray, dates: pa.Array | None
+    ) -> tuple[pa.StructArray, np.ndarray]:
+        """Return all mentions, and [3, passages] counts: of mentions, of tokens and of unknown tokens."""
+        spans, scores = self.tagger.tag(tokens)
+        types = self.tagger.architecture.types
+        passage = row_at(tokens.documents, spans.first)
+        entities, link_scores = pa.nulls(len(scores), pa.string()), pa.nulls(len(scores), pa.float32())
+        if self.linker and len(scores):
+            entities, confidences = self.linker.link(tokens, spans, types, dates)
+            link_scores = pa.array(confidences, pa.float32(), from_pandas=True)
+        columns = [
+            tokens.starts[spans.first] + origins[passage],
+            tokens.ends[spans.stop - 1] + origins[passage],
+            pa.array(tokens.span_texts(spans), pa.string()),
+            pa.array(types, pa.string()).take(spans.label),
+            scores,
+            entities.cast(pa.string()),
+            link_scores,
+        ]
+        counts = np.bincount(passage, minlength=len(origins)), np.diff(tokens.documents), self._count_unknown(tokens)
+        return pa.StructArray.from_arrays(columns, fields=MENTION), np.stack(counts)
+
+    def _count_unknown(self, tokens: Tokens) -> np.ndarray:
+        lexicon, words = self.tagger.lexicon, tokens.words
+        if not len(lexicon.words):
+            return np.zeros(len(tokens.texts), np.int64)
+        unknown = np.flatnonzero((lexicon.rows(hash_strings(words.keys)) < 0)[words.forms[tokens.word_of_token]])
+        return np.diff(unknown.searchsorted(tokens.documents))

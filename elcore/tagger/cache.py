@@ -1,0 +1,39 @@
+"""Remembering what was computed for each spelling."""
+
+from collections.abc import Callable
+from itertools import repeat
+
+import numpy as np
+import pyarrow as pa
+from torch import Tensor
+
+
+class SpellingCache:
+    """Computes table rows only for spellings that it has not met. It starts afresh when full, so memory is bounded."""
+
+    def __init__(self, compute: Callable[[pa.StringArray], list[Tensor]], capacity: int = 200_000) -> None:
+        self._compute, self._capacity = compute, capacity
+        self._rows: dict[str, int] = {}
+        self._tables: list[Tensor] = []
+
+    def clear(self) -> None:
+        self._rows, self._tables = {}, []
+
+    def __call__(self, spellings: pa.StringArray) -> tuple[list[Tensor], np.ndarray]:
+        """Return the tables, and the row of each of the distinct `spellings`. Both hold until the next call."""
+        listed = spellings.to_pylist()
+        rows = np.fromiter(map(self._rows.get, listed, repeat(-1)), np.int64, len(listed))
+        new = np.flatnonzero(rows < 0)
+        if self._tables and len(self._rows) + len(new) > len(self._tables[0]):
+            self.clear()
+            new = np.arange(len(listed))
+        if len(new) or not self._tables:
+            values = self._compute(spellings.take(new))
+            capacity = max(self._capacity, len(new))
+            self._tables = self._tables or [value.new_empty(capacity, *value.shape[1:]) for value in values]
+            first = len(self._rows)
+            for table, value in zip(self._tables, values, strict=True):
+                table[first : first + len(new)] = value
+            rows[new] = np.arange(first, first + len(new))
+            self._rows.update(zip(map(listed.__getitem__, new.tolist()), rows[new].tolist(), strict=True))
+        return self._tables, rows

@@ -1,0 +1,36 @@
+"""Document context: the occurrences of a word in one document tell each other what they are."""
+
+import pyarrow as pa
+import torch
+from torch import Tensor
+
+from elcore.text import Tokens
+from elcore.text.hashing import combine, hash_strings
+
+
+def width_with_context(n_scores: int) -> int:
+    return 2 * n_scores + 2
+
+
+def share_in_document(outputs: Tensor, tokens: Tokens) -> Tensor:
+    """Add to each token's scores a weighted mean of the messages from the same word elsewhere in its document.
+
+    A row of `outputs` holds the token's own scores, its message, how loudly it speaks and how closely it listens.
+    """
+    n_scores = (outputs.shape[1] - 2) // 2
+    own, message, gates = outputs.split((n_scores, n_scores, 2), 1)
+    speaks, listens = (0.5 + 0.5 * torch.nn.functional.softsign(gates)).split(1, 1)
+    groups, n_groups = _same_word(tokens)
+    groups = groups.to(outputs.device)
+    said = torch.cat((message * speaks, speaks), 1)
+    heard = said.new_zeros(n_groups, n_scores + 1).index_add(0, groups, said).index_select(0, groups) - said
+    return own + heard[:, :-1] * (listens / (heard[:, -1:] + 0.25))
+
+
+def _same_word(tokens: Tokens) -> tuple[Tensor, int]:
+    """Number the distinct (document, key) pairs. A Chinese character is told apart by its word too."""
+    columns = [tokens.document_of_token, hash_strings(tokens.keys)[tokens.forms]]
+    if tokens.segmented is not None:
+        columns.append(hash_strings(tokens.words.keys)[tokens.words.forms[tokens.word_of_token]])
+    encoded = pa.array(combine(0, *columns)).dictionary_encode()
+    return torch.from_numpy(encoded.indices.to_numpy().astype("int64")), len(encoded.dictionary)

@@ -1,0 +1,210 @@
+"""Turning features into vectors. Whatever depends on a spelling alone is computed once and then looked up."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from elcore.tagger.cache import SpellingCache
+from elcore.tagger.featurizer import ABSENT, Featurizer
+from elcore.tagger.pieces import NO_PIECE
+from elcore.text import PhraseMatcher, Tokens
+from elcore.text.hashing import HashIndex
+
+PIECE_WIDTH = 128
+
+
+class Part(NamedTuple):
+    """A share of each token's vector: the sum of `table`'s rows at `rows` [tokens, k]."""
+
+    table: Tensor
+    rows: np.ndarray
+
+    def gather(self) -> Tensor:
+        return functional.embedding_bag(torch.from_numpy(self.rows).to(self.table.device), self.table, mode="sum")
+
+
+class FeatureTable(nn.Module):
+    """A vector for each categorical feature met in training. Row 0 is zero and stands for all others."""
+
+    hashes: Tensor
+    counts: Tensor
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.weight = nn.Parameter(torch.zeros(1, width))
+        self.register_buffer("hashes", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("counts", torch.zeros(0))
+        self.register_load_state_dict_pre_hook(self._take_stored_size)
+        self._index = HashIndex(np.zeros(0, np.uint64))
+
+    def fit(self, hashes: np.ndarray, counts: np.ndarray, min_count: int) -> None:
+        """Make a row for every feature among `hashes` whose `counts` add up to `min_count`."""
+        distinct, inverse = np.unique(hashes.ravel(), return_inverse=True)
+        totals = np.bincount(inverse, np.broadcast_to(counts[:, None], hashes.shape).ravel(), len(distinct))
+        kept = (totals >= min_count) & (distinct != ABSENT)
+        self._resize(torch.from_numpy(distinct[kept].view(np.int64)))
+        self.counts.copy_(torch.from_numpy(totals[kept]))
+
+    def rows(self, hashes: np.ndarray) -> np.ndarray:
+        return self._index.find(hashes).astype(np.int64) + 1
+
+    def forward(self, rows: np.ndarray) -> Part:
+        """In training, drop features at random, rare ones most, and touch only the rows in use."""
+        if not self.training:
+            return Part(self.weight, rows)
+        used, inverse = np.unique(rows.ravel(), return_inverse=True)
+        indices = torch.from_numpy(used).to(self.weight.device)
+        counts = functional.pad(self.counts, (1, 0))[indices]
+        # Dropping a feature throughout the batch teaches what to do with a word that training never showed.
+        kept = torch.rand_like(counts) < counts / (counts + self.dropout)
+        table = functional.embedding(indices, self.weight, sparse=True) * kept[:, None]
+        return Part(table, inverse.reshape(rows.shape))
+
+    def _resize(self, hashes: Tensor) -> None:
+        self.hashes, self.counts = hashes.clone(), torch.zeros(len(hashes), device=hashes.device)
+        self.weight.data = self.weight.new_zeros(len(hashes) + 1, self.weight.shape[1])
+        self._index = HashIndex(hashes.cpu().numpy().view(np.uint64))
+
+    def _take_stored_size(self, _: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:
+        if len(state[f"{prefix}hashes"]) != len(self.hashes):
+            self._resize(state[f"{prefix}hashes"])
+
+
+class PieceVectors(nn.Module):
+    """A pretrained encoder's static word-piece embeddings. Training learns a projection; `freeze` applies it."""
+
+    table: Tensor
+
+    def __init__(self, pretrained: Tensor | None) -> None:
+        super().__init__()
+        self.projection: nn.Module = nn.Identity()
+        if pretrained is not None:
+            pretrained = functional.normalize(pretrained.float() - pretrained.float().mean(0), dim=1)
+            self.projection = nn.Linear(pretrained.shape[1], PIECE_WIDTH, bias=False)
+            nn.init.normal_(self.projection.weight, std=0.1)
+        self.register_buffer("table", pretrained, persistent=False)
+
+    def freeze(self) -> None:
+        with torch.no_grad():
+            self.table, self.projection = self.projection(self.table).half(), nn.Identity()
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        """Map pieces [forms, variants, pieces] to [forms, variants * PIECE_WIDTH]."""
+        present = (pieces != NO_PIECE).flatten(0, 1)
+        sizes = present.sum(1)
+        found = pieces.flatten(0, 1)[present]
+        vectors = self.table.index_select(0, found).float()
+        sums = functional.embedding_bag(
+            torch.arange(len(found)).to(found), vectors, sizes.cumsum(0) - sizes, mode="sum"
+        )
+        return self.projection(sums / sizes.clamp(min=1)[:, None].sqrt()).reshape(len(pieces), 2 * PIECE_WIDTH)
+
+
+class FormEmbedder(nn.Module):
+    """Embeds distinct spellings."""
+
+    def __init__(self, featurizer: Featurizer, pieces: PieceVectors | None, width: int, dropout: float) -> None:
+        super().__init__()
+        self.featurizer, self.dropout = featurizer, dropout
+        self._embed_pieces = pieces.forward if pieces else None  # Not a child: the channels share it.
+        n_numbers = featurizer.forms(pa.array(["a"])).numbers.shape[1]
+        self.categories = FeatureTable(width, FORM_DROP)
+        self.numbers = nn.Linear(n_numbers + (2 * PIECE_WIDTH if pieces else 0), width)
+        self._features, self._vectors = SpellingCache(self._featurize), SpellingCache(self._embed_exactly)
+
+    def train(self, mode: bool = True) -> Self:
+        self._vectors.clear()
+        return super().train(mode)
+
+    def forward(self, spellings: pa.StringArray) -> tuple[Tensor, np.ndarray]:
+        """Return a table and the row of each spelling."""
+        if not self.training:
+            (table,), rows = self._vectors(spellings)
+            return table, rows
+        tables, rows = self._features(spellings)
+        categories, numbers = self._inputs(*(table[rows] for table in tables))
+        return categories + self.numbers(dropped(numbers, self.dropout)), np.arange(len(rows))
+
+    def _featurize(self, spellings: pa.StringArray) -> list[Tensor]:
+        hashes, numbers, pieces = self.featurizer.forms(spellings)
+        return [torch.from_numpy(array) for array in (self.categories.rows(hashes), numbers, pieces)]
+
+    def _inputs(self, rows: Tensor, numbers: Tensor, pieces: Tensor) -> tuple[Tensor, Tensor]:
+        device = self.numbers.weight.device
+        numbers = numbers.to(device)
+        if self._embed_pieces:
+            numbers = torch.cat((numbers, self._embed_pieces(pieces.to(device))), 1)
+        return self.categories(rows.numpy()).gather(), numbers
+
+    @torch.no_grad()
+    def _embed_exactly(self, spellings: pa.StringArray) -> list[Tensor]:
+        """Multiply in float64, as float32 products differ in their last bits with the size of the batch."""
+        categories, numbers = self._inputs(*self._featurize(spellings))
+        product = functional.linear(numbers.double(), self.numbers.weight.double(), self.numbers.bias.double())
+        return [categories + product.float()]
+
+
+class Embedder(nn.Module):
+    """Gives each token a vector of `width`, from its spelling and, in Chinese, its word: Su's mixed embedding."""
+
+    def __init__(
+        self, featurizer: Featurizer, pieces: PieceVectors | None, width: int, mark_width: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.featurizer, self.pieces, self.width = featurizer, pieces, width
+        n_channels = 1 + featurizer.tokenizer.by_character
+        self.channels = nn.ModuleList(FormEmbedder(featurizer, pieces, width, dropout) for _ in range(n_channels))
+        self.marks = FeatureTable(mark_width, MARK_DROP)
+
+    def fit(self, texts: list[tuple[Tokens, PhraseMatcher | None]]) -> None:
+        """Choose the features from the training texts, each with the dictionary that it is read with."""
+        channels = zip(*(self.featurizer.channels(tokens) for tokens, _ in texts), strict=True)
+        for table, parts in zip(self._form_tables(), channels, strict=True):
+            spellings = pa.concat_arrays([vocabulary for vocabulary, _ in parts])
+            counts = np.concatenate([np.bincount(forms, minlength=len(vocabulary)) for vocabulary, forms in parts])
+            table.fit(self.featurizer.forms(spellings).hashes, counts, min_count=FORM_MIN)
+        marks = np.concatenate([self.featurizer.marks(*text).reshape(-1, 1) for text in texts])
+        self.marks.fit(marks, np.ones(len(marks)), min_count=MARK_MIN)
+
+    def form_parts(self, tokens: Tokens) -> list[Part]:
+        parts = []
+        for embedder, (spellings, forms) in zip(self.channels, self.featurizer.channels(tokens), strict=True):
+            table, rows = embedder(spellings)
+            parts.append(Part(table, rows[forms][:, None]))
+        return parts
+
+    def mark_part(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Part:
+        return self.marks(self.marks.rows(self.featurizer.marks(tokens, dictionary)))
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        """Return [tokens, width], without regard to each token's neighbours."""
+        return add_up(self.form_parts(tokens)).tanh()
+
+    def _form_tables(self) -> list[FeatureTable]:
+        return [module for module in self.channels.modules() if isinstance(module, FeatureTable)]
+
+
+def add_up(parts: list[Part]) -> Tensor:
+    return sum((part.gather() for part in parts[1:]), parts[0].gather())
+
+
+def dropped(values: Tensor, rate: float) -> Tensor:
+    """Apply dropout, from random bytes: on a CPU, torch's own takes longer than the layers around it."""
+    if not rate:
+        return values
+    noise = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)
+    kept = noise.view(torch.uint8)[: values.numel()].view(values.shape) >= round(256 * rate)
+    return values * kept.to(values.dtype).div_(1 - rate)
+
+
+import os
+
+FORM_DROP = float(os.environ.get("FORM_DROP", 4))
+MARK_DROP = float(os.environ.get("MARK_DROP", 4))
+FORM_MIN = int(os.environ.get("FORM_MIN", 3))
+MARK_MIN = int(os.environ.get("MARK_MIN", 4))

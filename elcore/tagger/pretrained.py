@@ -1,0 +1,68 @@
+"""Reading pretrained encoders from the Hugging Face hub or from a folder. Their code is never run."""
+
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import tokenizers
+from safetensors import safe_open
+from torch import Tensor
+
+from elcore.errors import InputError
+from elcore.tagger.pieces import PieceSplitter
+
+_EMBEDDINGS = ("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight", "wte.weight")
+
+
+def fetch(name: str) -> Path:
+    """Return the folder of an encoder, downloading its settings, tokenizer and safetensors weights if need be."""
+    if Path(name).is_dir():
+        return Path(name)
+    try:
+        patterns = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{name}: neither a folder nor a model that could be downloaded ({type(error).__name__}). "
+            "Check the name and the network; the crf and lstm presets also train with --encoder none."
+        ) from error
+
+
+def read_splitter(folder: Path) -> PieceSplitter:
+    if (folder / "tokenizer.json").is_file():
+        return PieceSplitter.load(folder)
+    converted = transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+    return PieceSplitter(tokenizers.Tokenizer.from_str(converted.to_str()))
+
+
+def read_piece_vectors(folder: Path) -> Tensor:
+    """Return the encoder's static embeddings as [pieces, width]."""
+    for path in sorted(folder.glob("*.safetensors")):
+        with safe_open(path, "pt") as weights:
+            for key in weights.offset_keys():
+                if key.endswith(_EMBEDDINGS):
+                    return weights.get_tensor(key)
+    raise InputError(f"{folder}: has no word-piece embeddings in safetensors files. Choose another --encoder.")
+
+
+def read_network(folder: Path, auto_class: str = "AutoModel", **options: Any) -> Any:
+    library = transformers()
+    try:
+        config = library.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        # Named here, because a configuration file could otherwise ask for a kernel from the hub.
+        attention = "sdpa" if library.MODEL_MAPPING[type(config)]._supports_sdpa else "eager"
+        return getattr(library, auto_class).from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, attn_implementation=attention, **options
+        )
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{folder}: not an encoder with safetensors weights: {error}") from error
+
+
+def transformers() -> Any:
+    try:
+        import transformers
+    except ImportError:
+        raise InputError('transformer models need an extra. Run: pip install ".[transformers]"') from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers

@@ -1,0 +1,153 @@
+"""The tagger: one encoder and one head, and their place in a model folder."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from elcore.arrow_files import map_table, write_table
+from elcore.devices import fast_float
+from elcore.tagger.context import share_in_document, width_with_context
+from elcore.tagger.embedder import PieceVectors
+from elcore.tagger.encoders import Encoder, FeatureEncoder, LstmEncoder, WindowEncoder
+from elcore.tagger.featurizer import Featurizer
+from elcore.tagger.heads import CrfHead, Head, PointerHead
+from elcore.tagger.lexicon import Lexicon
+from elcore.tagger.pieces import PieceSplitter
+from elcore.tagger.transformer import TransformerEncoder
+from elcore.tagger.uncased import lower_case_in_capitals
+from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens
+
+Preset = Literal["crf", "lstm", "transformer"]
+HeadName = Literal["crf", "pointer"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    preset: Preset
+    types: tuple[str, ...]
+    head: HeadName = "crf"
+    context: bool = True
+    width: int = 128
+    hidden_width: int = 128
+    dropout: float = 0.0
+    n_labels: int = 0  # The size of a ready-made model's own label set.
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """What a tagger takes from a pretrained encoder: its static embeddings, or the whole network."""
+
+    splitter: PieceSplitter | None = None
+    vectors: PieceVectors | None = None
+    network: Any = None
+
+
+class Tagger(nn.Module):
+    calibration: Tensor  # The slope and intercept that turn the head's log-odds into true ones.
+
+    def __init__(
+        self, architecture: Architecture, tokenizer: Tokenizer, lexicon: Lexicon, pretrained: Pretrained
+    ) -> None:
+        super().__init__()
+        self.architecture, self.tokenizer, self.lexicon, self.pretrained = architecture, tokenizer, lexicon, pretrained
+        self.head: Head = {"crf": CrfHead, "pointer": PointerHead}[architecture.head](len(architecture.types))
+        self.encoder = self._build_encoder()
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
+        self.use_aliases(None)
+
+    def _build_encoder(self) -> Encoder:
+        plan, pretrained = self.architecture, self.pretrained
+        n_scores = width_with_context(self.head.n_scores) if plan.context else self.head.n_scores
+        if plan.preset == "transformer":
+            assert pretrained.splitter
+            return TransformerEncoder(pretrained.network, pretrained.splitter, self.lexicon, n_scores, plan.n_labels)
+        featurizer = Featurizer(self.tokenizer, self.lexicon, pretrained.splitter, conjunctions=plan.preset == "crf")
+        if plan.preset == "crf":
+            return WindowEncoder(featurizer, pretrained.vectors, n_scores, plan.dropout)
+        return LstmEncoder(featurizer, pretrained.vectors, n_scores, plan.dropout, plan.width, plan.hidden_width)
+
+    def use_aliases(self, aliases: pa.StringArray | None) -> None:
+        """Set the dictionary of the dictionary-match feature."""
+        self.aliases = aliases if isinstance(self.encoder, FeatureEncoder) else None
+        self.dictionary = None if self.aliases is None else PhraseMatcher(self.aliases, self.tokenizer)
+
+    def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
+        """Return the head's scores for a batch that has tokens."""
+        tokens = lower_case_in_capitals(tokens)
+        outputs = self.encoder(tokens, dictionary)
+        return share_in_document(outputs, tokens) if self.architecture.context else outputs
+
+    @torch.no_grad()
+    def tag(self, tokens: Tokens) -> tuple[Spans, np.ndarray]:
+        """Return the mentions in order, labelled by index into `architecture.types`, and the probability of each."""
+        if not len(tokens):
+            return Spans(*np.zeros((3, 0), np.int64)), np.zeros(0, np.float32)
+        spans, probabilities = self.head.decode(self(tokens, self.dictionary), tokens.sentences)
+        slope, intercept = self.calibration.tolist()
+        return spans, (1 / (1 + np.exp(-slope * log_odds(probabilities) - intercept))).astype(np.float32)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        about = {"architecture": asdict(self.architecture), "tokenizer": asdict(self.tokenizer)}
+        (folder / "tagger.json").write_text(json.dumps(about | {"origins": self.lexicon.origins}, indent=1), "utf-8")
+        weights = {name: value for name, value in self.state_dict().items() if not name.startswith("encoder.network.")}
+        save_file(weights, folder / "weights.safetensors")
+        self.lexicon.save(folder)
+        if self.aliases is not None:
+            write_table(pa.table({"alias": self.aliases}), folder / "dictionary.arrow")
+        if self.pretrained.splitter:
+            self.pretrained.splitter.save(folder)
+        if self.pretrained.vectors:
+            save_file({"table": self.pretrained.vectors.table}, folder / "pieces.safetensors")
+        if self.pretrained.network:
+            self.pretrained.network.save_pretrained(folder / "encoder")
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device, features: Path | None = None) -> "Tagger":
+        """Open a saved tagger, with the tables of an extended feature folder if one is given."""
+        about = json.loads((folder / "tagger.json").read_text("utf-8"))
+        architecture, tokenizer = (
+            Architecture(**_frozen(about["architecture"])),
+            Tokenizer(**_frozen(about["tokenizer"])),
+        )
+        lexicon = Lexicon.load(folder, about["origins"])
+        if features:
+            lexicon = lexicon.replaced_by(Lexicon.from_features(features, tokenizer.language))
+        tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device))
+        network = {
+            f"encoder.{name}": value for name, value in tagger.encoder.state_dict().items() if "network." in name
+        }
+        tagger.load_state_dict(load_file(folder / "weights.safetensors") | network)
+        if (folder / "dictionary.arrow").exists():
+            tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
+        return tagger.to(device).eval().requires_grad_(False)
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    clipped = probabilities.astype(np.float64).clip(1e-6, 1 - 1e-6)
+    return np.log(clipped / (1 - clipped))
+
+
+def _load_pretrained(folder: Path, device: torch.device) -> Pretrained:
+    if not (folder / "tokenizer.json").exists():
+        return Pretrained()
+    if (folder / "encoder").exists():
+        from elcore.tagger.pretrained import read_network
+
+        return Pretrained(
+            PieceSplitter.load(folder), network=read_network(folder / "encoder", dtype=fast_float(device))
+        )
+    vectors = PieceVectors(None)
+    vectors.table = load_file(folder / "pieces.safetensors")["table"]
+    return Pretrained(PieceSplitter.load(folder), vectors)
+
+
+def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}

@@ -1,0 +1,41 @@
+"""Restoring likely capitals, because a pretrained encoder splits a word in capitals into meaningless pieces."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.arrays import row_sums, rows_of
+from elcore.tagger.lexicon import Lexicon
+from elcore.tagger.pieces import NO_PIECE, PieceSplitter
+from elcore.text import Tokens
+from elcore.text.casing import LOWER, MIXED, TITLE, UPPER
+from elcore.text.hashing import hash_strings
+
+_MIN_COUNT = 3
+
+
+def restored_spellings(tokens: Tokens, splitter: PieceSplitter, lexicon: Lexicon) -> tuple[pa.StringArray, np.ndarray]:
+    """Return spellings and each token's index into them, with sentences in capitals respelled.
+
+    A word gets the case that it has most in the archive, and failing that the one with the fewest pieces.
+    """
+    spellings = pc.replace_substring_regex(tokens.vocabulary, r"(\pL)¬\s*(\pL)", r"\1\2")
+    if tokens.segmented is not None:
+        return spellings, tokens.forms
+    has_small = pc.match_substring_regex(spellings, r"\p{Ll}").to_numpy(zero_copy_only=False)[tokens.forms]
+    in_document = row_sums(has_small, tokens.documents)[tokens.document_of_token]
+    is_long = row_sums(tokens.cases[tokens.forms] == UPPER, tokens.sentences) >= 3
+    uncased = ((row_sums(has_small, tokens.sentences) == 0) & is_long)[rows_of(tokens.sentences)] | (in_document == 0)
+    if not uncased.any():
+        return spellings, tokens.forms
+
+    used, inverse = np.unique(tokens.forms[uncased], return_inverse=True)
+    upper = spellings.take(used)
+    variants = pa.concat_arrays([pc.utf8_lower(upper), pc.utf8_title(upper), upper])  # In the order of CASES.
+    n_pieces = (splitter(variants, 16) != NO_PIECE).sum(1).reshape(3, len(used))
+    probabilities, counts = lexicon.capitals(lexicon.rows(hash_strings(tokens.keys.take(used))))
+    probabilities[:, TITLE] += probabilities[:, MIXED]
+    cases = np.where(counts >= _MIN_COUNT, probabilities[:, LOWER : UPPER + 1].argmax(1), n_pieces.argmin(0))
+    forms = tokens.forms.copy()
+    forms[uncased] = len(spellings) + inverse
+    return pa.concat_arrays([spellings, variants.take(cases * len(used) + np.arange(len(used)))]), forms

@@ -1,0 +1,136 @@
+"""From labelled text to a trained model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from torch import nn
+
+from elcore.corpus import Example
+from elcore.devices import choose_device
+from elcore.errors import InputError
+from elcore.model import Model
+from elcore.tagger import pretrained
+from elcore.tagger.embedder import PieceVectors
+from elcore.tagger.encoders import FeatureEncoder
+from elcore.tagger.lexicon import Lexicon
+from elcore.tagger.tagger import Architecture, HeadName, Preset, Pretrained, Tagger
+from elcore.text import PhraseMatcher, Tokenizer
+from elcore.training.presets import FROZEN_SHARE, PRESETS
+from elcore.training.tagging import Labelled, TaggingTask
+from elcore.training.trainer import Progress, Task, Trainer
+
+if TYPE_CHECKING:
+    from elcore.kb import KnowledgeBase
+
+_SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    tokenizer: Tokenizer
+    train: Sequence[Example]
+    dev: Sequence[Example]
+    preset: Preset = "lstm"
+    head: HeadName = "crf"
+    encoder: str | None = None
+    lexicon: Lexicon = field(default_factory=Lexicon.empty)
+    kb: "KnowledgeBase | None" = None
+    links: Sequence[Example] = ()  # For the linker alone, as only some of their mentions are labelled.
+    silver: Sequence[Example] = ()  # Labelled by a teacher, for the tagger alone.
+    context: bool = True
+    epochs: int | None = None
+    seed: int = 0
+    device: str = "auto"
+
+
+def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None = None) -> tuple[Model, Progress]:
+    """Train the tagger and, given a KB and link labels, the linker with it."""
+    torch.manual_seed(recipe.seed)
+    defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
+    tagger = _new_tagger(recipe)
+    linker = linking = None
+    if recipe.kb is not None:
+        from elcore.linker.training import prepare_linker
+
+        examples = [*recipe.train, *recipe.links]
+        kb, folds = recipe.kb.learn(examples, recipe.tokenizer)
+        tagger.use_aliases(kb.spotting_aliases())
+        linker, linking = prepare_linker(tagger, kb, folds, examples, recipe.dev, report)
+        # The dictionary that a text is read with must not have been filtered by that text's own labels.
+        parts = [([examples[row] for row in rows if row < len(recipe.train)], known) for rows, known in folds]
+        sources = [
+            _labelled(part, tagger, PhraseMatcher(known.spotting_aliases(), recipe.tokenizer)) for part, known in parts
+        ]
+    else:
+        sources = [_labelled(recipe.train, tagger, None)]
+    if recipe.silver:
+        silver = _labelled(recipe.silver, tagger, tagger.dictionary)
+        share = _SILVER_PER_GOLD * sum(len(source.tokens) for source in sources) / len(silver.tokens)
+        sources.append(replace(silver, share=min(1.0, share)))
+    sources = [source for source in sources if len(source.tokens)]
+    if isinstance(tagger.encoder, FeatureEncoder):
+        extra = [(tokens, tagger.dictionary) for tokens in linking.texts()] if linking else []
+        tagger.encoder.embedder.fit([(source.tokens, source.dictionary) for source in sources] + extra)
+
+    tagging = TaggingTask(tagger, sources, recipe.dev, defaults.batching)
+    tasks: list[Task] = [tagging, linking] if linking else [tagging]
+    for task in tasks:
+        task.module.to(device)
+    schedule = replace(defaults.schedule, epochs=recipe.epochs or defaults.schedule.epochs)
+    progress = Trainer(tasks, schedule, recipe.seed, report).fit(checkpoint)
+    if tagger.pretrained.vectors:
+        tagger.pretrained.vectors.freeze()
+    tagging.calibrate()
+    return Model(tagger, linker), progress
+
+
+def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMatcher | None) -> Labelled:
+    return Labelled.build(examples, tagger.tokenizer, tagger.architecture.types, dictionary)
+
+
+def _new_tagger(recipe: Recipe) -> Tagger:
+    types, dev_types = (
+        sorted({mention.type for example in examples for mention in example.mentions})
+        for examples in ([*recipe.train, *recipe.silver], recipe.dev)
+    )
+    if not types:
+        raise InputError("--train: no mention is labelled, so there is nothing to learn.")
+    if not set(types) & set(dev_types):
+        found = ", ".join(dev_types) or "no mentions"
+        raise InputError(
+            f"--dev: has {found}, but --train has {', '.join(types)}. Give a dev file with the same types."
+        )
+    context = recipe.context and recipe.preset != "transformer"  # Which reads the document itself.
+    architecture = Architecture(
+        recipe.preset, tuple(types), recipe.head, context, dropout=PRESETS[recipe.preset].dropout
+    )
+    return Tagger(architecture, recipe.tokenizer, recipe.lexicon, _read_pretrained(recipe))
+
+
+def _read_pretrained(recipe: Recipe) -> Pretrained:
+    if recipe.encoder is None:
+        if recipe.preset == "transformer":
+            raise InputError("--preset transformer needs an --encoder other than none.")
+        return Pretrained()
+    folder = pretrained.fetch(recipe.encoder)
+    if recipe.preset != "transformer":
+        return Pretrained(pretrained.read_splitter(folder), PieceVectors(pretrained.read_piece_vectors(folder)))
+    network = pretrained.read_network(folder, dtype=torch.float32)
+    _freeze_lower_layers(network)
+    return Pretrained(pretrained.read_splitter(folder), network=network)
+
+
+def _freeze_lower_layers(network: nn.Module) -> None:
+    """Freeze everything before the first layer that learns, which saves its backward pass."""
+    layers = max((module for module in network.modules() if isinstance(module, nn.ModuleList)), key=len)
+    learning = next(layers[int(len(layers) * FROZEN_SHARE)].parameters())
+    for parameter in network.parameters():
+        if parameter is learning:
+            break
+        parameter.requires_grad_(False)
+    for name, module in network.named_modules():
+        if isinstance(module, nn.Dropout) and name.endswith("self.dropout"):
+            module.p = 0.0  # Dropout on attention weights rules out the fused kernel on a CPU.

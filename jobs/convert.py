@@ -1,0 +1,28 @@
+"""`yearmark convert`."""
+
+from elcore.model import Model
+from elcore.tagger.ready_made import convert
+from jobs.model_inputs import open_features, open_kb
+from jobs.publish import locally, publish
+from jobs.settings.convert import ConvertSettings
+from jobs.summary import Summary
+
+
+class ConvertSummary(Summary):
+    out: str
+    model_id: str
+    types: list[str]
+
+
+def run(settings: ConvertSettings) -> ConvertSummary:
+    tokenizer = settings.tokenizer()
+    lexicon, kb = open_features(settings.features, tokenizer), open_kb(settings.kb, settings.aliases)
+    details = {"settings": settings.model_dump(mode="json")}
+    with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
+        model = Model(convert(settings.source, tokenizer, lexicon))
+        if kb is not None:
+            from elcore.linker import untrained_linker
+
+            model.linker = untrained_linker(model.tagger, kb)
+        model.save(folder)
+    return ConvertSummary(out=settings.out, model_id=model.id, types=list(model.tagger.architecture.types))
