@@ -1,0 +1,1 @@
+"""Predictive exchange clustering of words, on one machine or on Spark executors."""
