@@ -64,6 +64,8 @@ class ReadOptions:
     strip_html: bool = False
     date_order: str | None = None
     encoding: str = "utf-8"
+    pretokenized: bool = False
+    """A text file is a corpus of any size with a sentence on each line, rather than one document."""
 
 
 def wrong_bytes(encoding: str) -> str:

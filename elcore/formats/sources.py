@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import IO
 from urllib.parse import unquote
 
 from elcore.formats.json_rows import scan_json
@@ -38,6 +39,7 @@ _NO_DOCUMENTS = re.compile(
     r"|\.(jpe?g|jp2|png|gif|tiff?|pdf|mp[34]|wav|md|md5|sha\d+|crc|xsd|dtd|xslt?|_COPYING_)$",
     re.IGNORECASE,
 )
+_RUN_CHARACTERS = 1 << 18
 _DATE_FOLDER = re.compile(r"(\w+=.*|[\d._-]+)")
 FIXED_FIELDS = ("text", "xml")
 """Formats whose records always have `id`, `date` and `text`, whatever the field options say."""
@@ -45,7 +47,7 @@ FIXED_FIELDS = ("text", "xml")
 
 def file_format(path: str, options: ReadOptions) -> str | None:
     """Return the format that the options or the file's suffix give."""
-    return options.archive_format or _FORMATS.get(format_suffix(path))
+    return options.archive_format or _FORMATS.get(format_suffix(path), "text" if options.pretokenized else None)
 
 
 def select_files(root: str, found: Iterable[tuple[str, int, int]]) -> list[ArchiveFile]:
@@ -96,12 +98,24 @@ def _scan(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share)
 
             fields = [options.id_field, options.date_field, options.text_field, options.title_field]
             yield from scan_parquet(binary, list(filter(None, fields)), options.text_field, share)
-        elif share.part == 0 and kind == "text":
-            text = decode(binary, encoding).read(MAX_CHARACTERS + 1)
-            reason = wrong_bytes(encoding) if has_wrong_bytes(text) else None
-            yield Record(1, {"id": uncompressed_name(file.name), "text": text}, reason, text)
+        elif kind == "text":
+            yield from _scan_text(decode(binary, encoding), uncompressed_name(file.name), options, share)
         elif share.part == 0:
             yield Record(1, {}, f"{UNREADABLE}: unknown suffix; unpack or convert the file, or pass --archive-format")
+
+
+def _scan_text(stream: IO[str], name: str, options: ReadOptions, share: Share) -> Iterator[Record]:
+    """Yield the file as one document, or a pretokenized corpus in runs of whole lines."""
+    if options.pretokenized:
+        runs = iter(lambda: stream.read(_RUN_CHARACTERS) + stream.readline(MAX_CHARACTERS), "")
+    else:
+        runs = iter([stream.read(MAX_CHARACTERS + 1)])
+    for number, text in enumerate(runs, 1):
+        if share.has(number):
+            reason = wrong_bytes(options.encoding) if has_wrong_bytes(text) else None
+            yield Record(
+                number, {"id": f"{name}#{number}" if options.pretokenized else name, "text": text}, reason, text
+            )
 
 
 def _partition_values(name: str) -> dict[str, str | None]:

@@ -1,0 +1,117 @@
+"""Annotated documents as bytes of a file. Each function takes a batch of the annotation table."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from elcore.arrays import ranges
+from elcore.mentions import UNTYPED
+from elcore.text import Tokenizer
+
+Names = Callable[[pa.Array], pa.Array]
+"""Gives the KB's name for each entity id, or null."""
+
+_FORMULA = r"^([\t\r']|[\s\p{Z}]*[=+\-@＝＋－＠])"
+
+
+def mention_table(documents: pa.RecordBatch, names: Names) -> pa.Table:
+    """Return a row for each mention."""
+    owners, mentions = pc.list_parent_indices(documents["mentions"]), documents["mentions"].flatten()
+    columns = {name: documents[name].take(owners) for name in ("year", "id", "date")}
+    for field, values in zip(mentions.type, mentions.flatten(), strict=True):
+        columns[field.name] = pc.round(values.cast(pa.float64()), 4) if pa.types.is_floating(field.type) else values
+    return pa.table({**columns, "entity_name": names(columns["entity_id"])})
+
+
+def keyword_table(documents: pa.RecordBatch, names: Names, limit: int) -> pa.Table:
+    """Return each document's entities and unlinked names: the highest sum of scores first, then the earliest.
+
+    An entity goes by its name in the KB, or else by its longest spelling in the document.
+    """
+    known = iter(names(documents["mentions"].flatten().field("entity_id")).to_pylist())
+    keywords, entity_ids = [], []
+    for mentions in documents["mentions"].to_pylist():
+        groups = defaultdict(list)
+        for mention in mentions:
+            spelling = " ".join(mention["text"].split())
+            key = mention["entity_id"], None if mention["entity_id"] else spelling.casefold()
+            groups[key].append((mention["score"], next(known) or spelling))
+        best = sorted(groups.items(), key=lambda group: -sum(score for score, _ in group[1]))[:limit]
+        keywords.append([max((name for _, name in found), key=len) for _, found in best])
+        entity_ids.append([entity_id for (entity_id, _), _ in best])
+    columns = {name: documents[name] for name in ("year", "id", "date")}
+    strings = pa.list_(pa.string())
+    return pa.table({**columns, "keywords": pa.array(keywords, strings), "entity_ids": pa.array(entity_ids, strings)})
+
+
+def as_json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
+    return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+
+
+def as_csv(table: pa.Table, with_header: bool) -> bytes:
+    """Return CSV that a spreadsheet opens as it is: UTF-8 with a byte-order mark, and no cell that it would run.
+
+    A cell that starts like a formula, or with an apostrophe, gets an apostrophe in front. Lists are joined by `; `.
+    """
+    sink = pa.BufferOutputStream()
+    cells = pa.table(list(map(_as_cells, table.columns)), table.column_names)
+    pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False))
+    header = "\ufeff" + ",".join(table.column_names) + "\n" if with_header else ""
+    return header.encode() + sink.getvalue().to_pybytes()
+
+
+def ccks_rows(documents: pa.RecordBatch) -> Iterator[dict[str, Any]]:
+    """Yield the contest's submission lines, with the date and the types added so that training loses neither."""
+    for document in documents.select(["id", "date", "text", "mentions"]).to_pylist():
+        mentions = [
+            {"kb_id": each["entity_id"] or "NIL", "mention": each["text"], "offset": str(each["start"])}
+            | ({} if each["type"] == UNTYPED else {"type": each["type"]})
+            for each in document["mentions"]
+        ]
+        date = {"date": document["date"]} if document["date"] else {}
+        yield {"text_id": document["id"], "text": document["text"], "mention_data": mentions, **date}
+
+
+def as_conll(documents: pa.RecordBatch, tokenizer: Tokenizer) -> bytes:
+    """Return a token and its BIO tag on each line. A sentence does not end inside a mention."""
+    tokens = tokenizer(documents["text"], segment=False)
+    mentions = documents["mentions"].flatten()
+    owners = pc.list_parent_indices(documents["mentions"]).to_numpy()
+    first, stop = tokens.cover(owners, mentions.field("start").to_numpy(), mentions.field("end").to_numpy())
+    types = pc.replace_substring_regex(mentions.field("type"), r"\s+", "_").dictionary_encode()
+    tags = pa.array([" O\n", *(f" {prefix}-{kind}\n" for kind in types.dictionary.to_pylist() for prefix in "BI")])
+    labels = np.zeros(len(tokens), np.int64)
+    labels[ranges(first, stop)] = np.repeat(2 * types.indices.to_numpy() + 2, stop - first)
+    labels[first[first < stop]] -= 1
+    opening = np.zeros(len(tokens), np.int64)
+    opening[tokens.sentences[:-1]] = 1
+    opening[(labels > 0) & (labels % 2 == 0)] = 0
+    opening[tokens.documents[:-1][np.diff(tokens.documents) > 0]] = 2
+    before = pa.array(["", "\n", "\n-DOCSTART- O\n\n"]).take(opening)
+    lines = pc.binary_join_element_wise(before, tokens.vocabulary.take(tokens.forms), tags.take(labels), "")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_py().encode()
+
+
+def to_messages(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """On an executor, wrap each batch as one value, so that the driver can stream Arrow data in order."""
+    for batch in batches:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+            writer.write_batch(batch)
+        yield pa.record_batch({"message": [sink.getvalue().to_pybytes()]})
+
+
+def from_message(message: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(message).read_next_batch()
+
+
+def _as_cells(column: pa.ChunkedArray) -> Any:
+    if pa.types.is_list(column.type):
+        column = pa.array(["; ".join(item or "" for item in items) for items in column.to_pylist()], pa.string())
+    return pc.replace_substring_regex(column, _FORMULA, r"'\1") if pa.types.is_string(column.type) else column

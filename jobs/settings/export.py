@@ -1,0 +1,20 @@
+"""Settings of `export`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from jobs.settings.results import ResultSettings
+
+
+class ExportSettings(ResultSettings):
+    """Write annotations as one file: a table of mentions, keywords, training data, or the annotated texts."""
+
+    format: Literal["csv", "jsonl", "keywords", "conll", "ccks", "text"] = Field(
+        description="csv, jsonl: a row per mention. keywords: a row per document. conll, ccks: labelled text. "
+        "text: the exact text that the offsets count in."
+    )
+    max_keywords: int = Field(10, ge=1, description="The most keywords for one document.")
+    language: str | None = Field(
+        None, pattern="^[a-z]{2,3}$", description="How conll splits the text. Default: the language of the model used."
+    )
