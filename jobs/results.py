@@ -20,7 +20,7 @@ from jobs.nightly.output import Output
 from jobs.nightly.tables import TEXT_HASH, read_annotations
 from jobs.nightly.years import UNDATED, parse_years
 from jobs.publish import local_folder
-from jobs.settings.results import ResultSettings
+from jobs.settings.result import ResultSettings
 from jobs.storage import locate
 from jobs.summary import progress
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from jobs.settings.results import ResultSettings
+from jobs.settings.result import ResultSettings
 
 
 class ExportSettings(ResultSettings):

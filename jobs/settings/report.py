@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from jobs.settings.results import ResultSettings
+from jobs.settings.result import ResultSettings
 
 
 class ReportSettings(ResultSettings):
