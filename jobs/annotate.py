@@ -25,6 +25,7 @@ def run(settings: AnnotateSettings) -> AnnotateSummary:
     model = local_folder(settings.model)
     model_id = elcore.model_id(model)
     output = Output(*locate(settings.out, spark))
+    output.refuse_foreign()
     inputs = Inputs(spark, settings, output)
     with output.writing(), ExitStack() as cleanup:
         cleanup.callback(inputs.release)

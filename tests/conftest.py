@@ -20,3 +20,29 @@ def shared_data():
     if "YEARMARK_DATA" not in os.environ:
         pytest.skip("YEARMARK_DATA is not set")
     return Path(os.environ["YEARMARK_DATA"])
+
+
+@pytest.fixture(scope="session")
+def hadoop_mounts(spark, tmp_path_factory):
+    spark.sparkContext._jsc.hadoopConfiguration().set(
+        "fs.viewfs.mounttable.test.link./tmp", tmp_path_factory.getbasetemp().as_uri()
+    )
+    return "viewfs://test/tmp"
+
+
+@pytest.fixture
+def hadoop_root(hadoop_mounts, tmp_path):
+    """`tmp_path` as a path that only Hadoop's file system layer can open."""
+    return f"{hadoop_mounts}/{tmp_path.name}"
+
+
+@pytest.fixture(scope="session")
+def sample_model(tmp_path_factory):
+    """A small Dutch tagger, trained on the bundled sample."""
+    from jobs import train
+    from jobs.settings.train import TrainSettings
+
+    sample, out = Path(train.__file__).parent / "sample" / "nl", tmp_path_factory.mktemp("sample") / "model"
+    files = {"train": str(sample / "train.jsonl"), "dev": str(sample / "dev.jsonl")}
+    train.run(TrainSettings(**files, language="nl", preset="crf", encoder="none", out=str(out)))
+    return out

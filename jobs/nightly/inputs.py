@@ -24,11 +24,12 @@ from jobs.summary import progress
 
 _KEYS = {"id": "string", "date": "string", "text_hash": "string", "source": "string", "position": "long"}
 _ROW_COST = 100  # What an empty document costs, in characters.
-_SURVEY = f"""
-SELECT source, y, count_if(reason IS NULL), collect_set(if(reason IS NULL, NULL, hash(raw))), count(reason),
-    any(startswith(reason, '{UNREADABLE}'))
-FROM {{rows}} GROUP BY source, y
-"""
+_SURVEY = (
+    "count_if(reason IS NULL)",
+    "collect_set(if(reason IS NULL, NULL, hash(raw)))",
+    "count(reason)",
+    f"any(startswith(reason, '{UNREADABLE}'))",
+)
 
 
 class Inputs:
@@ -71,7 +72,8 @@ class Inputs:
         )
         self._frames.append(rows.persist(StorageLevel.DISK_ONLY))
         found = {path: self._describe(path) for path in paths}
-        for source, year, count, bad_rows, n_rejected, failed in self._spark.sql(_SURVEY, rows=rows).collect():
+        survey = rows.groupBy("source", "y").agg(*map(F.expr, _SURVEY))
+        for source, year, count, bad_rows, n_rejected, failed in survey.collect():
             file = found[source]
             file.documents |= {year: count} if count else {}
             file.rejected += n_rejected

@@ -28,11 +28,14 @@ class Output:
         self.rejected = f"{root}/_rejected"
         self._work = f"{root}/_work"
 
+    def refuse_foreign(self) -> None:
+        if self.fs.names(self.root) != ["_work"]:  # That is all that a first run leaves if it dies at once.
+            refuse_foreign(self.fs, self.root, KIND)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Lock the folder, and repair what a crash left."""
-        if self.fs.names(self.root) != ["_work"]:
-            refuse_foreign(self.fs, self.root, KIND)
+        self.refuse_foreign()
         with self.fs.lock(f"{self._work}/lock", self.root):
             self.fs.delete(f"{self._work}/scratch")
             for name in self.fs.names(f"{self._work}/swaps"):

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 import numpy as np
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from jobs.nightly.pieces import CELL, Cells
 
@@ -23,33 +24,22 @@ class Fate(StrEnum):
     ABSENT = "absent"  # Published, but not in the input.
 
 
-_DECIDE = f"""
-SELECT y, id, date, text_hash, source, position, characters, unread, winner, {CELL} AS cell,
-    published IS NOT NULL AS known,
-    CASE
-        WHEN origin = 'published' THEN '{Fate.ABSENT}'
-        WHEN text_hash != winner.text_hash THEN '{Fate.CONFLICT}'
-        WHEN source != winner.source OR position != winner.position THEN '{Fate.DUPLICATE}'
-        WHEN published <=> version THEN '{Fate.UNCHANGED}'
-        WHEN array_contains(saved, version) THEN '{Fate.SAVED}'
-        ELSE '{Fate.NEW}'
-    END AS fate
-FROM (
-    SELECT *,
-        max(if(origin = 'input', struct(source, position, text_hash), NULL)) OVER document AS winner,
-        max(if(origin = 'published', version, NULL)) OVER document AS published,
-        collect_list(if(origin = 'saved', version, NULL)) OVER document AS saved
-    FROM (SELECT *, concat_ws(' ', text_hash, model_id, date) AS version FROM {{rows}})
-    WINDOW document AS (PARTITION BY y, id)
+_DOCUMENT = "OVER (PARTITION BY y, id)"
+_COMPARED = (
+    f"max(if(origin = 'input', struct(source, position, text_hash), NULL)) {_DOCUMENT} AS winner",
+    f"max(if(origin = 'published', version, NULL)) {_DOCUMENT} AS published",
+    f"collect_list(if(origin = 'saved', version, NULL)) {_DOCUMENT} AS saved",
 )
-WHERE origin = 'input' OR (origin = 'published' AND winner IS NULL)
-"""
-
-_TOTAL = f"""
-SELECT y, fate, known, if(fate = '{Fate.NEW}', cell, NULL) AS new_cell, count(*), sum(characters),
-    collect_set(if(fate = '{Fate.NEW}' AND unread, source, NULL))
-FROM {{rows}} GROUP BY ALL
-"""
+_FATE = f"""CASE
+    WHEN origin = 'published' THEN '{Fate.ABSENT}'
+    WHEN text_hash != winner.text_hash THEN '{Fate.CONFLICT}'
+    WHEN source != winner.source OR position != winner.position THEN '{Fate.DUPLICATE}'
+    WHEN published <=> version THEN '{Fate.UNCHANGED}'
+    WHEN array_contains(saved, version) THEN '{Fate.SAVED}'
+    ELSE '{Fate.NEW}'
+END"""
+_GROUPS = ("y", "fate", "known", f"if(fate = '{Fate.NEW}', cell, NULL)")
+_TOTALS = ("count(*)", "sum(characters)", f"collect_set(if(fate = '{Fate.NEW}' AND unread, source, NULL))")
 
 
 class Plan:
@@ -60,13 +50,22 @@ class Plan:
 
     def __init__(self, rows: DataFrame) -> None:
         """`rows` has keys from three values of `origin`: input (with the wanted `model_id`), published and saved."""
-        spark = rows.sparkSession
-        self.rows = spark.sql(_DECIDE, rows=rows).persist()
+        self.rows = (
+            rows.selectExpr("*", "concat_ws(' ', text_hash, model_id, date) AS version")
+            .selectExpr("*", *_COMPARED)
+            .where("origin = 'input' OR (origin = 'published' AND winner IS NULL)")
+            .selectExpr(
+                *("y", "id", "date", "text_hash", "source", "position", "characters", "unread", "winner"),
+                *(f"{CELL} AS cell", "published IS NOT NULL AS known", f"{_FATE} AS fate"),
+            )
+            .persist()
+        )
         self.counts: dict[int, Counter[str]] = defaultdict(Counter)
         self.published: Counter[str] = Counter()  # The fates of the documents that are published now.
         self.unread: set[str] = set()  # Files that were skipped, but hold a text that is needed after all.
         characters: Counter[int] = Counter()
-        for year, fate, known, cell, count, size, unread in spark.sql(_TOTAL, rows=self.rows).collect():
+        totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS))
+        for year, fate, known, cell, count, size, unread in totals.collect():
             self.counts[year][fate] += count
             self.published[fate] += count if known else 0
             self.unread.update(unread)

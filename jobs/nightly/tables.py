@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from pyspark.sql import DataFrame, Observation, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 
@@ -69,20 +69,15 @@ def _published(spark: SparkSession, path: str) -> Output:
 
 
 def write_years(documents: DataFrame, years: Iterable[int], output: Output) -> dict[int, tuple[str, Counts]]:
-    """Write annotated documents to scratch space, and return each year's folder and counts."""
-    target, observation, years = output.scratch(), Observation(), list(years)
-    measures = [
-        F.expr(
-            f"struct(count_if(y = {year}), sum(if(y = {year}, size(mentions), 0)), sum(if(y = {year}, n_tokens, 0)),"
-            f" collect_set(if(y = {year}, model_id, NULL)), collect_set(if(y = {year}, spark_partition_id(), NULL)))"
-        ).alias(str(year))
-        for year in years
-    ]
-    documents.select("y", *COLUMNS).observe(observation, *measures).write.partitionBy("y").parquet(target)
-    written, observed = {}, observation.get
-    for year in years:
-        folder, (count, mentions, tokens, models, tasks) = f"{target}/y={year}", observed[str(year)]
-        if len(output.parquet_files(folder)) < len(tasks):
-            raise OSError(f"{output.root}: files written by executors are missing. Use a path that all machines share.")
-        written[year] = folder, Counts(count, mentions or 0, tokens or 0, set(models))
+    """Write annotated documents to scratch space. Return each year's folder, and what reading it back finds."""
+    target = output.scratch()
+    documents.select("y", *COLUMNS).write.partitionBy("y").parquet(target)
+    written = {year: (f"{target}/y={year}", Counts()) for year in years}
+    folders = [folder for folder, _ in written.values()]
+    if not all(map(output.fs.exists, folders)):
+        raise OSError(f"{output.root}: files written by executors are missing. Use a path that all machines share.")
+    totals = map(F.expr, ("count(*)", "sum(size(mentions.start))", "sum(n_tokens)"))
+    found = read_years(documents.sparkSession, folders, COLUMNS).groupBy("y", "model_id").agg(*totals)
+    for year, model, count, mentions, tokens in found.collect():
+        written[year][1].add(Counts(count, mentions, tokens, {model}))
     return written
