@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from elcore.devices import mixed_precision
 from elcore.tagger.cache import SpellingCache
 from elcore.tagger.featurizer import ABSENT, Featurizer
 from elcore.tagger.pieces import NO_PIECE
@@ -127,8 +128,9 @@ class FormEmbedder(nn.Module):
             (table,), rows = self._vectors(spellings)
             return table, rows
         tables, rows = self._features(spellings)
-        categories, numbers = self._inputs(*(table[rows] for table in tables))
-        return categories + self.numbers(dropped(numbers, self.dropout)), np.arange(len(rows))
+        with mixed_precision(self.numbers.weight.device):
+            categories, numbers = self._inputs(*(table[rows] for table in tables))
+            return categories + self.numbers(dropped(numbers, self.dropout)), np.arange(len(rows))
 
     def _featurize(self, spellings: pa.StringArray) -> list[Tensor]:
         hashes, numbers, pieces = self.featurizer.forms(spellings)

@@ -11,13 +11,12 @@ from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.pieces import NO_PIECE, PieceSplitter
 from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens, fold
-from elcore.text.casing import case_classes
+from elcore.text.casing import case_classes, shape_hashes
 from elcore.text.hashing import combine, hash_strings
 from elcore.text.matcher import without_overlaps
 
 ABSENT = np.uint64(0)
 MAX_PIECES = 6
-_SHAPES = ((r"\p{Lu}+", "X"), (r"[\p{Ll}\pM]+", "x"), (r"\p{Lo}+", "h"), (r"\pN", "0"), ("0{5,}", "00000"))
 
 
 class FormFeatures(NamedTuple):
@@ -52,11 +51,8 @@ class Featurizer:
         lengths = pc.utf8_length(keys).to_numpy()
         head = hash_strings(pc.replace_substring_regex(keys, "^.+-(.+)$", r"\1"))
         modifier = hash_strings(pc.replace_substring_regex(keys, "^([^-]+)-.+$", r"\1"))
-        shapes = spellings
-        for pattern, symbol in _SHAPES:
-            shapes = pc.replace_substring_regex(shapes, pattern, symbol)
 
-        kinds: list[tuple[np.ndarray, ...]] = [(word,), (word, cases), (hash_strings(shapes),)]
+        kinds: list[tuple[np.ndarray, ...]] = [(word,), (word, cases), (shape_hashes(spellings),)]
         kinds += [(cases, lengths.clip(max=12)), (head,), (modifier,)]
         kinds += [(hash_strings(pc.utf8_slice_codeunits(keys, 0, size)),) for size in (1, 2, 3, 4)]
         kinds += [(hash_strings(pc.utf8_slice_codeunits(keys, -size)),) for size in (1, 2, 3, 4, 5)]

@@ -9,6 +9,7 @@ from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.pieces import NO_PIECE, PieceSplitter
 from elcore.text import Tokens
 from elcore.text.casing import LOWER, MIXED, TITLE, UPPER
+from elcore.text.folding import composed
 from elcore.text.hashing import hash_strings
 
 _MIN_COUNT = 3
@@ -19,10 +20,12 @@ def restored_spellings(tokens: Tokens, splitter: PieceSplitter, lexicon: Lexicon
 
     A word gets the case that it has most in the archive, and failing that the one with the fewest pieces.
     """
-    spellings = pc.replace_substring_regex(tokens.vocabulary, r"(\pL)¬\s*(\pL)", r"\1\2")
+    spellings = pa.array(map(composed, tokens.vocabulary.to_pylist()), pa.string())
     if tokens.segmented is not None:
         return spellings, tokens.forms
-    has_small = pc.match_substring_regex(spellings, r"\p{Ll}").to_numpy(zero_copy_only=False)[tokens.forms]
+    has_small = np.isin(tokens.cases, (LOWER, MIXED))[tokens.forms] | (tokens.cases == TITLE)[tokens.forms] & (
+        tokens.ends - tokens.starts > 2
+    )
     in_document = row_sums(has_small, tokens.documents)[tokens.document_of_token]
     is_long = row_sums(tokens.cases[tokens.forms] == UPPER, tokens.sentences) >= 3
     uncased = ((row_sums(has_small, tokens.sentences) == 0) & is_long)[rows_of(tokens.sentences)] | (in_document == 0)

@@ -1,5 +1,6 @@
 """Keys: spellings with case, width and script variants folded. The text itself is never changed."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _PLAIN = {"İ": "i", "ı": "i"} | dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("‐‑", "-")
+_BROKEN_WORD = re.compile(r"(?<=\w)[¬\xad]\s*(?=\w)")
 
 
 @cache
@@ -38,13 +40,19 @@ _CHARACTERS = _FoldedCharacters()
 
 
 def fold(spellings: pa.Array | pa.ChunkedArray | Sequence[str]) -> pa.StringArray:
-    """Return the key of each spelling. A word broken over two lines with `¬` folds to the whole word."""
+    """Return the key of each spelling."""
     spellings = as_strings(spellings)
     keys = pc.ascii_lower(spellings)
     special = pc.invert(pc.string_is_ascii(spellings)).fill_null(False)
-    rejoined = pc.replace_substring_regex(spellings.filter(special), r"(\pL)¬\s*(\pL)", r"\1\2").to_pylist()
-    folded = [unicodedata.normalize("NFC", spelling).translate(_CHARACTERS) or spelling for spelling in rejoined]
+    folded = [composed(each).translate(_CHARACTERS) or each for each in spellings.filter(special).to_pylist()]
     return pc.replace_with_mask(keys, special, pa.array(folded, pa.string()))
+
+
+def composed(spelling: str) -> str:
+    """Compose accents, and rejoin a word that `¬` or a soft hyphen breaks over two lines."""
+    if "¬" in spelling or "\xad" in spelling:
+        spelling = _BROKEN_WORD.sub("", spelling)
+    return unicodedata.normalize("NFC", spelling)
 
 
 def as_strings(values: pa.Array | pa.ChunkedArray | Sequence[str]) -> pa.StringArray:
