@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from elcore.errors import InputError
-from elcore.formats.documents import Row, read_documents
 from elcore.formats.hadoop import HadoopOpener, open_hadoop
-from elcore.formats.records import UNREADABLE, ArchiveFile
-from elcore.formats.sources import FIXED_FIELDS, file_format, select_files
+from elcore.formats.probe import check_start
+from elcore.formats.records import ArchiveFile
+from elcore.formats.sources import select_files
 from elcore.formats.streams import Opener, open_local
 from elcore.formats.tasks import SCHEMA, Batches, TaskReader, plan_tasks
 from jobs.settings.archive import ArchiveOptions
 from jobs.storage import has_scheme, locate
-from jobs.summary import progress
 
 _WILDCARD = re.compile(r"[*?\[{]")
-_PROBED_FILES = 20
-_PROBED_ROWS = 1000
 
 Found = Iterator[tuple[str, int, int]]
 
@@ -45,7 +42,7 @@ def list_files(spark: SparkSession | None, settings: ArchiveOptions, probe: bool
         root = path if fs.is_folder(path) else posixpath.dirname(path)
     if _is_local(path):
         root, path = root.removeprefix("file://"), path.removeprefix("file://")
-        found = _walk_local(glob.glob(path, recursive=True) if is_glob else [path])  # noqa: PTH207
+        found = _walk_local(_glob(path) if is_glob else [path])
     else:
         found = _walk_hadoop(path, is_glob)
     files = select_files(root, found)
@@ -88,6 +85,14 @@ def _is_local(path: str) -> bool:
 
 def _all_local(files: Sequence[ArchiveFile]) -> bool:
     return all(_is_local(file.path) for file in files)
+
+
+def _glob(pattern: str) -> list[str]:
+    """Expand a pattern, with `{a,b}` as in Hadoop."""
+    if choice := re.search(r"\{([^{}]*)\}", pattern):
+        before, after = pattern[: choice.start()], pattern[choice.end() :]
+        return [path for option in choice[1].split(",") for path in _glob(before + option + after)]
+    return glob.glob(pattern, recursive=True)  # noqa: PTH207
 
 
 def _walk_local(paths: list[str]) -> Found:
@@ -139,21 +144,6 @@ def _executor_opener(spark: SparkSession) -> Opener:
 
 
 def probe_files(files: Sequence[ArchiveFile], settings: ArchiveOptions) -> None:
-    """Read up to the first document, so that a wrong option stops the job before any work is done."""
-    options = settings.read_options()
+    """Check the start of the archive, so that a wrong option stops the job before any work is done."""
     opener = open_local if _all_local(files) else partial(open_hadoop, *_hadoop())
-    rejects: list[Row] = []
-    for file in files[:_PROBED_FILES]:
-        for row in islice(read_documents(file, options, opener), _PROBED_ROWS):
-            if row.reason is None:
-                if row.date is None and file_format(file.path, options) not in FIXED_FIELDS:
-                    progress(f"{row.source}:{row.position}: no date. If the archive has dates, pass --date-field.")
-                return
-            rejects.append(row)
-    # Damage is no reason to stop while there are files that we have not tried.
-    if rejects and (len(files) <= _PROBED_FILES or all("--" in str(row.reason) for row in rejects)):
-        first = rejects[0]
-        reason = str(first.reason).removeprefix(f"{UNREADABLE}: ")
-        if reason.startswith("no field") and "--" not in reason:
-            reason += ". Name the right one with --text-field"
-        raise InputError(f"{first.source}:{first.position}: {reason}." + (f"\n{first.raw[:200]}" if first.raw else ""))
+    check_start(files, settings.read_options(), opener)

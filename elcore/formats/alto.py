@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from elcore.formats.markup import PARAGRAPH_BREAK, Element, local_name
 
+_HYPHENATED = re.compile(r"[^\W\d][-¬\u00ad]$")
+_CONJUNCTIONS = ("en", "of", "und", "oder", "and", "or")
 _UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 
 
@@ -17,7 +19,7 @@ class Word(NamedTuple):
     """What parts it from the word before: nothing, a space or a paragraph break."""
     ends_line: bool = False
     is_broken: bool = False
-    """Whether the page marks it as the first half of a hyphenated word."""
+    """Whether the page marks it as the first half of a word."""
     whole: str | None = None
     """For a first half, the whole word, if the page gives it."""
 
@@ -50,16 +52,22 @@ def join_words(words: Iterable[Word]) -> str:
             joined = pieces[-1].rstrip("-¬\u00ad") + word.content
             # The whole word may leave out the punctuation around its halves.
             pieces[-1] = previous.whole if previous.whole and previous.whole not in joined else joined
-        elif previous.ends_line and word.before == " " and re.search(r"[^\W\d][-¬\u00ad]$", previous.content):
-            # Without a mark, the case tells Amster-/dam from Noord-/Holland.
-            keeps_hyphen = previous.content[-1] == "-" and not word.content[0].islower()
-            pieces[-1] = (pieces[-1] if keeps_hyphen else pieces[-1][:-1]) + word.content
+        elif previous.ends_line and word.before == " " and _HYPHENATED.search(previous.content):
+            pieces[-1] = _rejoin(pieces[-1], word.content)
         elif word.before == " " and _UNSPACED.match(word.content) and _UNSPACED.match(previous.content[-1]):
             pieces.append(word.content)
         else:
             pieces += [word.before, word.content]
         previous = word
     return "".join(pieces)
+
+
+def _rejoin(first: str, second: str) -> str:
+    """Where the page does not say, the case tells Amster-/dam from Noord-/Holland."""
+    if second in _CONJUNCTIONS:  # in- en uitvoer
+        return f"{first} {second}"
+    is_one_word = first[-1] != "-" or second[0].islower() or (first + second).isupper()
+    return (first[:-1] if is_one_word else first) + second
 
 
 def _read_element(element: Element, page: Page, has_spaces: bool) -> None:

@@ -18,6 +18,9 @@ class AmbiguousDateError(ValueError):
     """A date such as 01/02/2024, where either number could be the month."""
 
 
+DATE_NAME = re.compile("date|datum|publi|timestamp|year|jaar|jahr|日期|时间", re.IGNORECASE)
+"""Matches the name of a field that may hold the date."""
+
 _MONTH_NAMES = (
     "januari january januar jänner janvier",
     "februari february februar février fevrier",
@@ -78,7 +81,7 @@ def order_shown(value: object) -> str | None:
 def date_in_path(name: str) -> Date:
     """Return the date in a path such as `2001/03/25/a.txt`, `krant_20010325.txt` or `2001/a.txt`.
 
-    A folder outranks a bare number in the file's name, which is often a serial number.
+    A number in the file's name is often a serial number, so a folder outranks it, and `item_1984.txt` has no date.
     """
     folder = _PATH_PARTS.search(name)
     full = [_date(int(match[1]), int(match[3]), int(match[4])) for match in _PATH_DATE.finditer(name)]
@@ -87,14 +90,21 @@ def date_in_path(name: str) -> Date:
             return date
     if folder:
         return _date(*(int(part or 0) for part in folder.groups()))
-    for part in reversed(name.split("/")):
-        try:
-            date = _parse_text(part.replace("_", " "), None) if re.search(rf"(?<!\d){_PATH_YEAR}(?!\d)", part) else None
-        except AmbiguousDateError:
-            date = _only_year(part)
-        if date and date.year:
-            return date
-    return Date()
+    *folders, file = name.split("/")
+    date = _date_in_name(file)
+    if len(date.text or "") > 4 or (date.text and file.startswith(date.text)):
+        return date
+    return next((date for date in map(_date_in_name, reversed(folders)) if date.year), Date())
+
+
+def _date_in_name(name: str) -> Date:
+    if not re.search(rf"(?<!\d){_PATH_YEAR}(?!\d)", name):
+        return Date()
+    try:
+        date = _parse_text(name.replace("_", " "), None)
+    except AmbiguousDateError:
+        return _only_year(name)
+    return date if date.year else Date()
 
 
 @lru_cache(1 << 16)

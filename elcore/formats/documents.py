@@ -106,7 +106,7 @@ class _FileReader:
     def _field(self, fields: dict[str, Any], role: str) -> Any:
         """A field may be missing from some rows. Missing from a whole file, it is more likely a wrong name."""
         name = getattr(self.options, f"{role}_field")
-        value = lookup(fields, name)
+        value = lookup(fields, name) if name else None
         if value is not _MISSING:
             return value
         if role == "text" or role == "title" or name != role:

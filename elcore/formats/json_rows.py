@@ -40,6 +40,7 @@ def scan_json(stream: IO[str], encoding: str, share: Share = WHOLE) -> Iterator[
     *first, last = head.split("\n")
     for number, line in enumerate(chain(first, [last + next(lines, "")] if last else [], lines), 1):
         if share.has(number) and line and not line.isspace():
+            # Files joined with `cat` have a byte-order mark in the middle.
             yield _parse_line(number, line.removeprefix("\ufeff"), encoding)
 
 

@@ -44,7 +44,7 @@ def articles(mets: Element, pages: Mapping[str, Page]) -> Iterator[tuple[str, st
         for file, indices in dict.fromkeys(_word_range(area, pages) for area in areas):
             if indices:
                 first, *rest = pages[file].words[indices.start : indices.stop]
-                words += [first._replace(before=first.before or " "), *rest]
+                words += [first._replace(before=_before(words, first)), *rest]
                 claimed[file].update(indices)
         yield article.get("ID") or f"article{number}", join_words(words)
     for file, page in pages.items():
@@ -55,6 +55,11 @@ def articles(mets: Element, pages: Mapping[str, Page]) -> Iterator[tuple[str, st
         ]
         if rest:
             yield file, join_words(rest)
+
+
+def _before(words: list[Word], first: Word) -> str:
+    """An area that goes on in lower case continues the sentence of the column before it."""
+    return " " if words and first.content[0].islower() else first.before or " "
 
 
 def _describes_host(element: Element) -> bool:

@@ -6,6 +6,7 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from elcore.formats.dates import DATE_NAME
 from elcore.formats.records import UNREADABLE, Record, Share, field_key, no_field
 
 _BATCH_BYTES = 4 << 20
@@ -16,6 +17,8 @@ def scan_parquet(stream: IO[bytes], fields: Sequence[str], text_field: str, shar
     file = pq.ParquetFile(stream, coerce_int96_timestamp_unit="ms", buffer_size=1 << 20, pre_buffer=False)
     names = file.schema_arrow.names
     columns = [name for name in names if any(_holds(name, field) for field in fields)]
+    if "date" in fields and not any(_holds(name, "date") for name in columns):  # For `check_start` to suggest.
+        columns += [name for name in names if DATE_NAME.search(name) and name not in columns]
     if not any(_holds(name, text_field) for name in columns):
         if share.part == 0:
             yield Record(1, {}, f"{UNREADABLE}: {no_field(text_field, names)}")

@@ -83,7 +83,7 @@ def has_wrong_bytes(text: str) -> bool:
 
 def field_key(name: str) -> str:
     """Return the form in which field names are compared: case, padding and the kind of separator do not count."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", name.lstrip("\ufeff").strip().casefold())
 
 
 def no_field(name: str, found: Iterable[str]) -> str:

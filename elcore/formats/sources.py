@@ -68,18 +68,16 @@ def select_files(root: str, found: Iterable[tuple[str, int, int]]) -> list[Archi
 
 
 def scan_file(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share) -> Iterator[Record]:
-    """Yield a share of a file's records. If the file breaks off, the first share ends with a reject for the rest."""
+    """Yield a share of a file's records. If the file breaks off, the first share ends with a reject at position 0."""
     partitions = _partition_values(file.name)
-    position = 0
     try:
         for record in _scan(file, options, opener, share):
-            position = record.position
             yield record._replace(fields=partitions | record.fields) if partitions else record
     except (*BROKEN_STREAM, ValueError) as error:  # Arrow's and the codecs' errors are ValueErrors.
         if share.part == 0:
             reason = wrong_bytes(options.encoding) if isinstance(error, UnicodeError) else "damaged or cut short"
             reason = getattr(error, "strerror", None) or reason
-            yield Record(position + 1, {}, f"{UNREADABLE}: {reason}", str(error))
+            yield Record(0, {}, f"{UNREADABLE}: {reason}", str(error))
 
 
 def _scan(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share) -> Iterator[Record]:

@@ -68,4 +68,4 @@ def bounded_lines(stream: IO[str]) -> Iterator[str]:
         rest = line
         while len(rest) > MAX_ROW_CHARACTERS and rest[-1] not in "\r\n":
             rest = stream.readline(MAX_ROW_CHARACTERS + 1)
-        yield line.removeprefix("\ufeff")  # Files joined with `cat` have a byte-order mark in the middle.
+        yield line

@@ -39,7 +39,7 @@ def scan_table(stream: IO[str], required: Sequence[str], encoding: str) -> Itera
             yield Record(1, {}, f"{UNREADABLE}: {_why_no_header(head, required, encoding)}", head[0])
         return
     index, delimiter, header = found
-    for number, cells, raw in _rows(chain(head[index + 1 :], lines), delimiter, index + 2):
+    for number, cells, raw in _rows(chain(head[index + 1 :], lines), delimiter, index + 2, len(header)):
         if has_wrong_bytes(raw):
             yield Record(number, {}, wrong_bytes(encoding), raw)
         elif cells is None:
@@ -94,7 +94,12 @@ def _why_no_header(head: list[str], required: Sequence[str], encoding: str) -> s
     return no_field(next(name for name in required if field_key(name) not in names), names)
 
 
-def _rows(lines: Iterable[str], delimiter: str, number: int) -> Iterator[tuple[int, list[str] | None, str]]:
+def _is_plain_row(line: str, width: int) -> bool:
+    """Tell a whole row of unquoted TSV, so that a quote that opens in one and closes in another joins nothing."""
+    return line.count("\t") == width - 1 and not line.startswith("\t")
+
+
+def _rows(lines: Iterable[str], delimiter: str, number: int, width: int) -> Iterator[tuple[int, list[str] | None, str]]:
     """Yield line number, cells and raw text. After a stray quote, reading goes on at the very next line."""
     source = iter(lines)
     again: deque[str] = deque()
@@ -110,6 +115,8 @@ def _rows(lines: Iterable[str], delimiter: str, number: int) -> Iterator[tuple[i
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+                if delimiter == "\t" and len(taken) > 1 < width and all(_is_plain_row(line, width) for line in taken):
+                    raise csv.Error
                 yield number, cells, "".join(taken)
                 number += len(taken)
                 taken.clear()

@@ -66,13 +66,20 @@ class _Reader:
             raise _UnreadableError('a METS file needs the word "mets" in its name, such as issue_mets.xml', path)
         paths = {file: self._find(path, href) for file, href in mets.page_locations(root).items()}
         self.covered.update(paths.values())
-        trees = ((file, self._parse(page)) for file, page in paths.items())
-        pages = {file: read_page(tree) for file, tree in trees if local_name(tree) == "alto"}
-        if not pages:
+        pages, fault = {}, None
+        for file, page in paths.items():
+            try:
+                if local_name(tree := self._parse(page)) == "alto":
+                    pages[file] = read_page(tree)
+            except _UnreadableError as error:
+                fault = fault or error
+        if not pages and not fault:
             raise _UnreadableError("a METS file that lists no ALTO pages", path)
         date = mets.issue_date(root)
         for article, text in mets.articles(root, pages):
             yield {"id": f"{name}#{article}", "date": date, "text": text}
+        if fault:
+            raise fault
 
     def _find(self, path: str, href: str) -> str:
         """Return a page's path. It is always under the METS file's folder, wherever `href` points."""

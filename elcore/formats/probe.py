@@ -1,0 +1,62 @@
+"""Tell a wrong option from a few bad rows, by the start of an archive."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from elcore.errors import InputError
+from elcore.formats.dates import DATE_NAME, parse_date
+from elcore.formats.documents import Row, read_documents
+from elcore.formats.records import UNREADABLE, WHOLE, ArchiveFile, ReadOptions, field_key, wrong_bytes
+from elcore.formats.sources import scan_file
+from elcore.formats.streams import Opener
+
+_FILES = 20
+_ROWS = 200
+_CHARACTERS = 200_000
+
+
+def check_start(files: Sequence[ArchiveFile], options: ReadOptions, opener: Opener) -> None:
+    """Raise InputError if the first rows are all rejects, are in another encoding, or have their date elsewhere."""
+    rows = list(_first_rows(files, options, opener))
+    documents = [row for row in rows if row.reason is None]
+    undecoded = [row for row in rows if str(row.reason).endswith(wrong_bytes(options.encoding))]
+    if len(undecoded) > 1 and all((row.text or "").isascii() for row in documents):
+        raise _stop(undecoded[0])
+    # Mere damage is no reason to stop while there are files that we have not tried.
+    if rows and not documents and (len(files) <= _FILES or all("--" in str(row.reason) for row in rows)):
+        raise _stop(rows[0])
+    if documents and options.date_field == "date" and not any(row.date for row in documents):
+        _check_for_dates(files[0], options, opener)
+
+
+def _first_rows(files: Sequence[ArchiveFile], options: ReadOptions, opener: Opener) -> Iterator[Row]:
+    """Yield the start of each file, until one has a document."""
+    for file in files[:_FILES]:
+        size, has_document = 0, False
+        for row in islice(read_documents(file, options, opener), _ROWS):
+            yield row
+            size += len(row.text or "")
+            has_document |= row.reason is None
+            if size > _CHARACTERS:
+                break
+        if has_document:
+            return
+
+
+def _check_for_dates(file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
+    """An archive may be undated, but one with a column `datum` should not quietly end up without years."""
+    for record in islice(scan_file(file, options, opener, WHOLE), 1):
+        fields = {field_key(name): value for name, value in record.fields.items()}
+        for name, value in fields.items() if "date" not in fields else ():
+            if DATE_NAME.search(name) and parse_date(value, "dmy").year:
+                raise InputError(
+                    f'{file.path}: no field "date", but "{name}" holds dates. '
+                    f"Pass --date-field {name}, or --date-field '' to go without."
+                )
+
+
+def _stop(row: Row) -> InputError:
+    reason = str(row.reason).removeprefix(f"{UNREADABLE}: ")
+    if reason.startswith("no field") and "--" not in reason:
+        reason += ". Name the right one with --text-field"
+    return InputError(f"{row.source}:{row.position}: {reason}." + (f"\n{row.raw[:200]!r}" if row.raw else ""))
