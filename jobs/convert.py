@@ -21,8 +21,8 @@ def run(settings: ConvertSettings) -> ConvertSummary:
     with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
         model = Model(convert(settings.source, tokenizer, lexicon))
         if kb is not None:
-            from elcore.linker import untrained_linker
+            from elcore.linker import Linker
 
-            model.linker = untrained_linker(model.tagger, kb)
+            model.linker = Linker(model.tagger, kb)
         model.save(folder)
     return ConvertSummary(out=settings.out, model_id=model.id, types=list(model.tagger.architecture.types))

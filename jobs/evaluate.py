@@ -43,7 +43,7 @@ def run(settings: EvaluateSettings) -> EvaluateSummary:
     if model.linker and any(example.linked for example in examples):
         from elcore.linker.scoring import linking_scores
 
-        linking = linking_scores(model, examples, found, settings.gold_mentions)
+        linking = linking_scores(model.linker, examples, None if settings.gold_mentions else found)
     elif settings.gold_mentions:
         raise InputError("--gold-mentions scores links, so it needs a model with a KB and a test file with entity ids.")
     return EvaluateSummary(tagging=tagging_scores([example.mentions for example in examples], found), linking=linking)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 from torch import nn
@@ -11,6 +10,9 @@ from torch import nn
 from elcore.corpus import Example
 from elcore.devices import choose_device
 from elcore.errors import InputError
+from elcore.kb import KnowledgeBase
+from elcore.linker import Linker
+from elcore.linker.training import LinkingTask, prepare_linker
 from elcore.model import Model
 from elcore.tagger import pretrained
 from elcore.tagger.embedder import PieceVectors
@@ -22,10 +24,8 @@ from elcore.training.presets import FROZEN_SHARE, PRESETS
 from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Progress, Task, Trainer
 
-if TYPE_CHECKING:
-    from elcore.kb import KnowledgeBase
-
 _SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
+_JOINT_TOKENS, _MIN_JOINT_EPOCHS = 5_000_000, 5
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Recipe:
     head: HeadName = "crf"
     encoder: str | None = None
     lexicon: Lexicon = field(default_factory=Lexicon.empty)
-    kb: "KnowledgeBase | None" = None
+    kb: KnowledgeBase | None = None
     links: Sequence[Example] = ()  # For the linker alone, as only some of their mentions are labelled.
     silver: Sequence[Example] = ()  # Labelled by a teacher, for the tagger alone.
     context: bool = True
@@ -52,13 +52,16 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
     tagger = _new_tagger(recipe)
     linker = linking = None
+    epochs = recipe.epochs or defaults.schedule.epochs
     if recipe.kb is not None:
-        from elcore.linker.training import prepare_linker
-
         examples = [*recipe.train, *recipe.links]
         kb, folds = recipe.kb.learn(examples, recipe.tokenizer)
         tagger.use_aliases(kb.spotting_aliases())
-        linker, linking = prepare_linker(tagger, kb, folds, examples, recipe.dev, report)
+        linker = Linker(tagger, kb)
+        cases = prepare_linker(linker, folds, examples, recipe.dev, report)
+        if cases and recipe.preset != "crf":  # Whose embeddings are tag scores, of no use to a network.
+            epochs = recipe.epochs or min(epochs, _joint_epochs(recipe))
+            linking = LinkingTask(linker, *cases, epochs)
         # The dictionary that a text is read with must not have been filtered by that text's own labels.
         parts = [([examples[row] for row in rows if row < len(recipe.train)], known) for rows, known in folds]
         sources = [
@@ -79,12 +82,20 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
     tasks: list[Task] = [tagging, linking] if linking else [tagging]
     for task in tasks:
         task.module.to(device)
-    schedule = replace(defaults.schedule, epochs=recipe.epochs or defaults.schedule.epochs)
+    schedule = replace(defaults.schedule, epochs=epochs)
     progress = Trainer(tasks, schedule, recipe.seed, report).fit(checkpoint)
     if tagger.pretrained.vectors:
         tagger.pretrained.vectors.freeze()
     tagging.calibrate()
+    if linking:
+        linking.calibrate()
     return Model(tagger, linker), progress
+
+
+def _joint_epochs(recipe: Recipe) -> int:
+    """Sets with link labels are often large, and need fewer epochs than a preset's."""
+    n_tokens = len(recipe.tokenizer([example.text for example in recipe.train], segment=False))
+    return max(_MIN_JOINT_EPOCHS, _JOINT_TOKENS // n_tokens)
 
 
 def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMatcher | None) -> Labelled:

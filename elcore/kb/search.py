@@ -1,0 +1,155 @@
+"""Searching sorted Arrow strings in place, so that a memory-mapped column needs no index in memory."""
+
+import numpy as np
+import pyarrow as pa
+
+from elcore.jit import kernel
+
+Packed = tuple[np.ndarray, np.ndarray]
+"""Strings as their UTF-8 bytes and the offsets that bound each."""
+
+MAX_NEAR_BYTES = 192
+_NEIGHBOURS = 24
+_SPACE = 32
+
+
+def pack(strings: pa.Array) -> Packed:
+    """Return a read-only view of strings without nulls. It copies nothing if they have 64-bit offsets."""
+    strings = strings.cast(pa.large_string())
+    _, offsets, data = strings.buffers()
+    codes = np.frombuffer(data or b"", np.uint8)
+    bounds = np.frombuffer(offsets or bytes(8), np.int64)[strings.offset : strings.offset + len(strings) + 1]
+    codes.flags.writeable = bounds.flags.writeable = False  # Else numba compiles a kernel for each combination.
+    return codes, bounds
+
+
+@kernel
+def find(known: Packed, wanted: Packed) -> np.ndarray:
+    """Return the row of each wanted string, or -1."""
+    n_known = len(known[1]) - 1
+    rows = np.full(len(wanted[1]) - 1, -1, np.int64)
+    for query in range(len(rows)):
+        text = _string(wanted, query)
+        row = _bound(known, 0, n_known, 0, text, 0)
+        if row < n_known and len(_string(known, row)) == len(text) == _shared(_string(known, row), text):
+            rows[query] = row
+    return rows
+
+
+@kernel
+def scan(known: Packed, pieces: Packed, plain: np.ndarray, spaced: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Return `first, stop, row` for each run of tokens that spells a known string.
+
+    Token `t` is piece `plain[t]` at the start of a run and piece `spaced[t]` after it. Its run ends by `limits[t]`.
+    """
+    n_known = len(known[1]) - 1
+    openings = np.full((len(pieces[1]) - 1, 2), -1, np.int64)
+    found = [(0, 0, 0)]
+    for first in range(len(plain)):
+        piece = _string(pieces, plain[first])
+        if openings[plain[first], 0] < 0:
+            openings[plain[first], 0] = _bound(known, 0, n_known, 0, piece, 0)
+            openings[plain[first], 1] = _bound(known, 0, n_known, 0, piece, 1)
+        low, high = openings[plain[first]]
+        depth, stop = len(piece), first + 1
+        while low < high:
+            if len(_string(known, low)) == depth:
+                found.append((first, stop, low))
+            if stop == limits[first]:
+                break
+            piece = _string(pieces, spaced[stop])
+            low, high = _bound(known, low, high, depth, piece, 0), _bound(known, low, high, depth, piece, 1)
+            depth, stop = depth + len(piece), stop + 1
+    return np.array(found)[1:]
+
+
+@kernel
+def near(known: Packed, wanted: Packed, allowed: np.ndarray) -> np.ndarray:
+    """Return `query, row, edits` for known strings that sort close to a wanted one and are few edits from it.
+
+    An edit leaves the start or the end of a string intact, so callers also search the strings reversed.
+    """
+    n_known = len(known[1]) - 1
+    ours, theirs, costs = np.empty((3, 2 * MAX_NEAR_BYTES), np.int64)
+    found = [(0, 0, 0)]
+    for query in np.flatnonzero(allowed):
+        text = _string(wanted, query)
+        if len(text) > MAX_NEAR_BYTES:
+            continue
+        letters = _letters(text, ours)
+        place = _bound(known, 0, n_known, 0, text, 0)
+        for step in (-1, 1):
+            row = place if step > 0 else place - 1
+            while 0 <= row < n_known and abs(row - place) <= _NEIGHBOURS:
+                other = _string(known, row)
+                if _shared(other, text) < len(text) // 3:
+                    break
+                if abs(len(other) - len(text)) <= 4 * allowed[query]:
+                    edits = _edits(letters, _letters(other, theirs), allowed[query], costs)
+                    if edits <= allowed[query]:
+                        found.append((query, row, edits))
+                row += step
+    return np.array(found)[1:]
+
+
+@kernel
+def _string(strings: Packed, row: int) -> np.ndarray:
+    return strings[0][strings[1][row] : strings[1][row + 1]]
+
+
+@kernel
+def _shared(left: np.ndarray, right: np.ndarray) -> int:
+    length = 0
+    while length < min(len(left), len(right)) and left[length] == right[length]:
+        length += 1
+    return length
+
+
+@kernel
+def _bound(known: Packed, low: int, high: int, depth: int, text: np.ndarray, past: int) -> int:
+    """Return the first row that goes on with `text` after `depth` bytes, or with `past` the row after the last."""
+    codes, bounds = known
+    while low < high:
+        middle = (low + high) // 2
+        start, end, order = bounds[middle] + depth, bounds[middle + 1], 0
+        for position in range(len(text)):
+            order = np.int64(codes[start + position]) - np.int64(text[position]) if start + position < end else -1
+            if order:
+                break
+        if order < past:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def _letters(text: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Return one number for each character but spaces, which OCR adds and drops freely."""
+    length = 0
+    for byte in text:
+        if byte & 0xC0 == 0x80:
+            out[length - 1] = out[length - 1] << 8 | byte
+        elif byte != _SPACE:
+            out[length] = byte
+            length += 1
+    return out[:length]
+
+
+@kernel
+def _edits(left: np.ndarray, right: np.ndarray, limit: int, costs: np.ndarray) -> int:
+    """Return the Levenshtein distance, or any larger number than `limit` if it exceeds that."""
+    if abs(len(left) - len(right)) > limit:
+        return limit + 1
+    for column in range(len(right) + 1):
+        costs[column] = column
+    for row in range(len(left)):
+        diagonal, costs[0] = costs[0], row + 1
+        least = costs[0]
+        for column in range(len(right)):
+            cost = min(diagonal + (left[row] != right[column]), costs[column] + 1, costs[column + 1] + 1)
+            diagonal, costs[column + 1] = costs[column + 1], cost
+            least = min(least, cost)
+        if least > limit:
+            return least
+    return costs[len(right)]

@@ -1,0 +1,91 @@
+"""Why a mention got its link."""
+
+from typing import Any
+
+import numpy as np
+
+from elcore.errors import InputError
+from elcore.kb.index import alias_keys
+from elcore.kb.statistics import dictionary_of
+from elcore.linker.features import FEATURES
+from elcore.linker.linker import Decision, Linker
+from elcore.linker.mentions import Mentions
+from elcore.mentions import UNTYPED
+from elcore.text import Spans, Tokens
+
+_SHOWN_CHARACTERS = 200
+
+
+def explain(linker: Linker, text: str, name: str | None = None, date: str | None = None) -> list[dict[str, Any]]:
+    """Describe the choices of each mention that the tagger finds, or of each occurrence of `name`, likeliest first."""
+    tagger = linker.tagger
+    tokens, types = tagger.tokenizer([text]), (*tagger.architecture.types, UNTYPED)
+    spans = tagger.tag(tokens)[0]
+    shown = np.arange(len(spans.first))
+    if name is not None:
+        spans, shown = _with_name(tokens, spans, name, len(types) - 1)
+    batch = Mentions(tokens, spans, types, [date])
+    choices = {
+        int(mention): _choices(linker, batch, decision, group)
+        for decision in linker.decide(batch)
+        for group, mention in enumerate(decision.choices.mentions)
+    }
+    texts = tokens.span_texts(spans)
+    return [
+        {
+            "start": int(tokens.starts[spans.first[mention]]),
+            "end": int(tokens.ends[spans.stop[mention] - 1]),
+            "text": texts[mention],
+            "type": types[spans.label[mention]],
+            "short_for": texts[batch.fuller[mention]] if batch.fuller[mention] >= 0 else None,
+            "entity_id": choices[mention][0]["entity_id"] if mention in choices else None,
+            "candidates": choices.get(mention, []),
+        }
+        for mention in shown.tolist()
+    ]
+
+
+def _with_name(tokens: Tokens, spans: Spans, name: str, untyped: int) -> tuple[Spans, np.ndarray]:
+    """Add the occurrences of a name that the tagger missed. Return all mentions, and which are of that name."""
+    found = dictionary_of(alias_keys([name])).scan(tokens)
+    if not len(found.first):
+        raise InputError(f'--mention: the text does not hold "{name}" as whole words.')
+    wanted = list(zip(found.first.tolist(), found.stop.tolist(), strict=True))
+    labels = dict.fromkeys(wanted, untyped) | {
+        (first, stop): label for first, stop, label in np.stack(spans, 1).tolist()
+    }
+    places = sorted(labels)
+    return Spans(*np.array([(*place, labels[place]) for place in places]).T), np.array(
+        [places.index(each) for each in wanted]
+    )
+
+
+def _choices(linker: Linker, batch: Mentions, decision: Decision, group: int) -> list[dict[str, Any]]:
+    choices, kb = decision.choices, linker.kb
+    rows = choices.rows(np.array([group]))
+    rows = rows[np.lexsort((-decision.scores[rows], -decision.probabilities[rows]))]
+    _, labels = kb.usage.members(
+        "candidates", kb.usage.find(batch.names.take([choices.mentions[group]]).dictionary_decode())
+    )
+    priors = {label["entity"]: label for label in labels.to_pylist()}
+    ids, names, descriptions = (
+        kb.take(part, choices.entities[rows]).to_pylist() for part in ("entity_id", "name", "description")
+    )
+    return [
+        {
+            "entity_id": entity_id,
+            "name": name,
+            "description": description and description[:_SHOWN_CHARACTERS],
+            "count": priors.get(choices.entities[row], {}).get("count", 0),
+            "prior": priors.get(choices.entities[row], {}).get("prior"),
+            "evidence": {
+                feature: float(value)
+                for feature, value in zip(FEATURES, choices.features[row] * linker.weights, strict=True)
+                if abs(value) > 1e-6
+            },
+            "score": float(decision.scores[row]),
+            "network": None if np.isnan(decision.corrections[row]) else float(decision.corrections[row]),
+            "probability": float(decision.probabilities[row]),
+        }
+        for row, entity_id, name, description in zip(rows, ids, names, descriptions, strict=True)
+    ]

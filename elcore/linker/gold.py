@@ -1,0 +1,31 @@
+"""Labelled links, in the form in which the linker sees mentions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from elcore.corpus import Example
+from elcore.kb import KnowledgeBase
+from elcore.linker.mentions import Mentions
+from elcore.text import Tokenizer
+from elcore.training.tagging import gold_spans
+
+
+class Gold(NamedTuple):
+    batch: Mentions
+    entities: np.ndarray  # For each of the batch's mentions; NIL too for an id that the KB lacks.
+    positions: np.ndarray  # Where each stands among all the examples' mentions.
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], tokenizer: Tokenizer, kb: KnowledgeBase) -> "Gold":
+        """Take the mentions of the examples that have link labels. Whatever is not labelled plays no part."""
+        tokens = tokenizer([example.text if example.linked else "" for example in examples])
+        mentions = [mention for example in examples for mention in example.mentions]
+        linked = np.repeat([example.linked for example in examples], [len(example.mentions) for example in examples])
+        types = sorted({mention.type for mention in mentions})
+        spans = gold_spans(examples, tokens, types)
+        positions = np.flatnonzero(linked & (spans.first < spans.stop))
+        positions = positions[np.argsort(spans.first[positions], kind="stable")]
+        batch = Mentions(tokens, spans.select(positions), types, [example.date for example in examples])
+        return cls(batch, kb.find([mention.entity_id for mention in mentions])[positions], positions)

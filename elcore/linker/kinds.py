@@ -1,0 +1,36 @@
+"""Comparing a tagger's types with a KB's, which seldom share a vocabulary."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.text import fold
+from elcore.text.hashing import hash_strings
+
+_FAMILIES = (
+    "per|pers|person|people|human|persoon|mens|mensch|q5|politician|politicus|officeholder|人|人物|人名|人类",
+    "loc|gpe|location|place|city|town|village|settlement|municipality|country|state|province|region|river|capital"
+    "|plaats|locatie|stad|hoofdstad|dorp|gemeente|land|staat|provincie|rivier|ort|stadt|gemeinde|fluss"
+    "|地点|地名|城市|国家|省|县",
+    "org|organi[sz]ation|company|business|enterprise|party|club|team|university|agency"
+    "|organisatie|bedrijf|onderneming|partij|voetbalclub|universiteit|unternehmen|partei|verein"
+    "|组织|机构|公司|企业|政党|大学",
+)
+PERSON, PLACE, ORGANIZATION = 1, 2, 4
+_KNOWN = PERSON | PLACE | ORGANIZATION
+_OTHER_BITS = 60
+
+
+def kind_bits(types: pa.Array) -> np.ndarray:
+    """Return a bit for each type: that of the family which its last word names, or else one chosen by its hash."""
+    encoded = types.dictionary_encode()
+    keys = fold(encoded.dictionary)
+    bits = 1 << (len(_FAMILIES) + hash_strings(keys) % _OTHER_BITS).astype(np.int64)
+    for family, words in enumerate(_FAMILIES):
+        bits[pc.match_substring_regex(keys, rf"(^|[ _])({words})$").to_numpy(zero_copy_only=False)] = 1 << family
+    return bits[encoded.indices.to_numpy()]
+
+
+def conflict(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Whether one is a person and the other a place or an organization. Those two often stand for each other."""
+    return (ours & _KNOWN != 0) & (theirs & _KNOWN != 0) & (ours & PERSON != theirs & PERSON) & (ours & theirs == 0)
