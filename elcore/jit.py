@@ -5,8 +5,9 @@ from typing import Any
 
 import numba
 
-# Every fast-math flag but the two that assume away infinities, which stand for impossible paths.
-_FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}
+# Infinities stand for impossible paths, and approximate division would differ between a loop's vector and scalar
+# parts, so the fast-math flags for those stay off.
+_FAST_MATH = {"contract", "reassoc", "nsz"}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

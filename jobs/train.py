@@ -4,8 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 from elcore.corpus import Example, read_examples
@@ -37,15 +36,14 @@ def run(settings: TrainSettings) -> TrainSummary:
 
 
 def train_model(
-    settings: LearningSettings, tokenizer: Tokenizer, label_more: Callable[[Recipe], Sequence[Example]] | None = None
+    settings: LearningSettings, tokenizer: Tokenizer, complete: Callable[[Recipe], Recipe] | None = None
 ) -> TrainSummary:
-    """Check the inputs, let `label_more` add model-labelled text, train, and publish the model."""
+    """Check the inputs, let `complete` add to the recipe, train, and publish the model."""
     started = time.monotonic()
     recipe = _read_recipe(settings, tokenizer)
     details: dict[str, object] = {"settings": settings.model_dump(mode="json")}
     with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
-        if label_more:
-            recipe = replace(recipe, silver=label_more(recipe))
+        recipe = complete(recipe) if complete else recipe
         checkpoint = _checkpoint(settings, recipe)
         model, reached = train(recipe, progress, checkpoint)
         model.save(folder)

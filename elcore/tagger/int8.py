@@ -16,6 +16,7 @@ from elcore.tagger.embedder import Part
 _ONE = np.float32(127)
 _HALF = np.float32(0.5)
 _MAX_LANES = 192  # Keeps a step's products in the second-level cache.
+_OUTPUT_STEPS = 16
 
 
 class Int8Linear:
@@ -34,54 +35,66 @@ class Int8Linear:
 
 
 class Int8Network:
-    """Computes `output(lstm(tanh(sum of parts)))`."""
+    """Computes `output(lstm(tanh(sum of parts)))`.
+
+    Sentences are laid end to end in lanes that are read side by side, and all arrays are [steps, lanes, ...].
+    """
 
     def __init__(self, lstm: BiLSTM, output: nn.Linear) -> None:
         self._hidden_width = lstm.forwards.hidden_size
         self._output = Int8Linear(output.weight, output.bias)
-        self._directions = [
-            Int8Linear(torch.cat((input_weight, state_weight), 1), input_bias + state_bias)
-            for input_weight, state_weight, input_bias, state_bias in (
-                lstm.forwards.parameters(),
-                lstm.backwards.parameters(),
-            )
-        ]
+        self._directions = [_gate_layer(direction) for direction in (lstm.forwards, lstm.backwards)]
 
     def __call__(self, parts: list[Part], sentences: np.ndarray) -> Tensor:
-        inputs = _embed(tuple(part.table.detach().numpy() for part in parts), tuple(part.rows for part in parts))
-        states = np.empty((len(inputs), 2 * self._hidden_width), np.int8)
-        starts = np.zeros(len(inputs) + 1, np.bool_)
-        starts[sentences] = True
-        lanes = _lanes(sentences)
-        for reverse, linear in enumerate(self._directions):
-            self._sweep(linear, inputs, starts, lanes, bool(reverse), states)
-        products = np.empty((len(inputs), len(self._output.bias)), np.int32)
-        self._output.multiply(torch.from_numpy(states), torch.from_numpy(products))
-        return torch.from_numpy(_rescale(products, self._output.scale, self._output.bias))
+        tokens, firsts, lasts = _lay_out(sentences)
+        inputs = np.empty((*tokens.shape, parts[0].table.shape[1]), np.int8)
+        _embed(tuple(part.table.detach().numpy() for part in parts), tuple(part.rows for part in parts), tokens, inputs)
+        states = np.empty((2, *tokens.shape, self._hidden_width), np.int8)
+        self._sweep(self._directions[0], inputs, firsts, states[0], range(len(tokens)))
+        self._sweep(self._directions[1], inputs, lasts, states[1], range(len(tokens))[::-1])
+        scores = np.empty((sentences[-1], len(self._output.bias)), np.float32)
+        for step in range(0, len(tokens), _OUTPUT_STEPS):
+            steps = slice(step, step + _OUTPUT_STEPS)
+            both = torch.from_numpy(np.concatenate(states[:, steps], 2)).flatten(0, 1)
+            products = torch.empty(len(both), scores.shape[1], dtype=torch.int32)
+            self._output.multiply(both, products)
+            _rescale(products.numpy(), self._output.scale, self._output.bias, tokens[steps].ravel(), scores)
+        return torch.from_numpy(scores)
 
     def _sweep(
-        self,
-        linear: Int8Linear,
-        inputs: np.ndarray,
-        starts: np.ndarray,
-        lanes: np.ndarray,
-        reverse: bool,
-        out: np.ndarray,
+        self, layer: Int8Linear, inputs: np.ndarray, resets: np.ndarray, states: np.ndarray, steps: range
     ) -> None:
-        n_lanes, hidden = len(lanes) - 1, self._hidden_width
-        operands = np.zeros((n_lanes, inputs.shape[1] + hidden), np.int8)
-        products, cells = np.zeros((n_lanes, 4 * hidden), np.int32), np.zeros((n_lanes, hidden), np.float32)
-        operand_tensor, product_tensor = torch.from_numpy(operands), torch.from_numpy(products)
-        for step in range(-1, int(np.diff(lanes).max())):
-            if step >= 0:
-                linear.multiply(operand_tensor, product_tensor)
-            _advance(step, reverse, lanes, starts, inputs, products, linear.scale, linear.bias, cells, operands, out)
+        n_lanes, hidden = states.shape[1:]
+        operands = torch.empty(n_lanes, inputs.shape[2] + hidden, dtype=torch.int8)
+        products = torch.empty(n_lanes, 4 * hidden, dtype=torch.int32)
+        cells, sums = np.zeros((n_lanes, hidden), np.float32), products.numpy()
+        # Copying in 64-bit words is several times faster than in bytes.
+        input_words, state_words, operand_words = (each.view(np.int64) for each in (inputs, states, operands.numpy()))
+        for previous, step in zip((steps[0], *steps), steps, strict=False):
+            _load(input_words[step], state_words[previous], resets[step], cells, operand_words)
+            layer.multiply(operands, products)
+            _activate(sums, layer.scale, layer.bias, cells, states[step])
 
 
-def _lanes(sentences: np.ndarray) -> np.ndarray:
-    """Cut the tokens, between sentences, into runs of about equal length that are read side by side."""
-    n_lanes = min(_MAX_LANES, 1 + sentences[-1] // max(32, np.diff(sentences).max()))
-    return np.unique(sentences[np.searchsorted(sentences, np.arange(n_lanes + 1) * sentences[-1] // n_lanes)])
+def _gate_layer(lstm: nn.LSTM) -> Int8Linear:
+    """Join the two weight matrices, and halve the three sigmoid gates: sigmoid(x) is (1 + tanh(x / 2)) / 2."""
+    input_weight, state_weight, input_bias, state_bias = lstm.parameters()
+    factors = torch.tensor([0.5, 0.5, 1.0, 0.5]).repeat_interleave(lstm.hidden_size)
+    return Int8Linear(
+        torch.cat((input_weight, state_weight), 1) * factors[:, None], (input_bias + state_bias) * factors
+    )
+
+
+def _lay_out(sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the token at each step of each lane (-1 past its end), and whether it starts and ends a sentence."""
+    n_tokens = sentences[-1]
+    n_lanes = min(_MAX_LANES, 1 + n_tokens // (4 * np.diff(sentences).max()))
+    lanes = np.unique(sentences[np.searchsorted(sentences, np.arange(n_lanes + 1) * n_tokens // n_lanes)])
+    tokens = lanes[:-1] + np.arange(np.diff(lanes).max())[:, None]
+    tokens[tokens >= lanes[1:]] = -1
+    is_boundary = np.zeros(n_tokens + 1, np.bool_)
+    is_boundary[sentences] = True
+    return tokens, is_boundary[tokens], is_boundary[tokens + 1]
 
 
 @kernel
@@ -94,78 +107,59 @@ def _tanh(x: np.float32) -> np.float32:
 
 
 @kernel
-def _sigmoid(x: np.float32) -> np.float32:
-    return _HALF + _HALF * _tanh(_HALF * x)
-
-
-@kernel
-def _embed(tables: tuple[np.ndarray, ...], rows: tuple[np.ndarray, ...]) -> np.ndarray:
-    width = tables[0].shape[1]
-    inputs, total = np.empty((len(rows[0]), width), np.int8), np.empty(width, np.float32)
-    for token in range(len(inputs)):
-        total[:] = 0
+def _embed(tables: tuple[np.ndarray, ...], rows: tuple[np.ndarray, ...], tokens: np.ndarray, out: np.ndarray) -> None:
+    n_lanes, width = out.shape[1:]
+    totals, inputs = np.empty((n_lanes, width), np.float32), out.reshape(len(out), -1)
+    flat = totals.reshape(-1)
+    for step in range(len(tokens)):
+        flat[:] = 0
         for part in range(len(tables)):
             table, chosen = tables[part], rows[part]
-            for k in range(chosen.shape[1]):
-                row = chosen[token, k]
-                for j in range(width):
-                    total[j] += table[row, j]
+            for lane in range(n_lanes):
+                for k in range(chosen.shape[1]):
+                    row = chosen[tokens[step, lane], k]
+                    for j in range(width):
+                        totals[lane, j] += table[row, j]
+        for j in range(len(flat)):
+            inputs[step, j] = np.int32(np.rint(_ONE * _tanh(flat[j])))
+
+
+@kernel
+def _load(inputs: np.ndarray, states: np.ndarray, resets: np.ndarray, cells: np.ndarray, operands: np.ndarray) -> None:
+    """Put each lane's input and last state side by side; a new sentence starts from zero."""
+    width = inputs.shape[1]
+    for lane in range(len(inputs)):
         for j in range(width):
-            inputs[token, j] = np.int32(np.rint(_ONE * _tanh(total[j])))
-    return inputs
+            operands[lane, j] = inputs[lane, j]
+        kept = 0 if resets[lane] else -1
+        for j in range(states.shape[1]):
+            operands[lane, np.uint64(width + j)] = states[lane, j] & kept
+        if not kept:
+            for j in range(cells.shape[1]):
+                cells[lane, j] = 0
 
 
 @kernel
-def _advance(
-    step: int,
-    reverse: bool,
-    lanes: np.ndarray,
-    starts: np.ndarray,
-    inputs: np.ndarray,
-    products: np.ndarray,
-    scale: np.ndarray,
-    bias: np.ndarray,
-    cells: np.ndarray,
-    operands: np.ndarray,
-    states: np.ndarray,
-) -> None:
-    """Finish `step` in every lane from its products, and fill `operands` for the next: its input, then the state."""
-    width, hidden = inputs.shape[1], cells.shape[1]
-    gates = np.empty((4, hidden), np.float32)
-    flat_gates = gates.reshape(4 * hidden)
-    for lane in range(len(lanes) - 1):
-        length = lanes[lane + 1] - lanes[lane]
-        if step >= length:
-            continue
-        token = lanes[lane + 1] - 1 - step if reverse else lanes[lane] + step
-        cell, state = cells[lane], operands[lane, width:]
-        if step >= 0:
-            for j in range(4 * hidden):
-                flat_gates[j] = np.float32(products[lane, j]) * scale[j] + bias[j]
-            for j in range(hidden):
-                cell[j] = _sigmoid(gates[1, j]) * cell[j] + _sigmoid(gates[0, j]) * _tanh(gates[2, j])
-            for j in range(hidden):
-                state[j] = np.int32(np.rint(_ONE * _sigmoid(gates[3, j]) * _tanh(cell[j])))
-            kept = states[token, hidden * reverse :]
-            for j in range(hidden):
-                kept[j] = state[j]
-        if step + 1 < length:
-            following = token - 1 if reverse else token + 1
-            for j in range(width):
-                operands[lane, j] = inputs[following, j]
-            if starts[max(token, following)]:
-                cell[:] = 0
-                state[:] = 0
+def _activate(products: np.ndarray, scale: np.ndarray, bias: np.ndarray, cells: np.ndarray, out: np.ndarray) -> None:
+    """Finish one step from its products: update the cells and write the states."""
+    n_lanes, hidden = cells.shape
+    gates, openings = np.empty((4, hidden), np.float32), np.empty((n_lanes, hidden), np.float32)
+    flat_gates = gates.reshape(-1)
+    for lane in range(n_lanes):
+        for j in range(4 * hidden):
+            flat_gates[j] = _tanh(np.float32(products[lane, j]) * scale[j] + bias[j])
+        for j in range(hidden):
+            written, kept = _HALF + _HALF * gates[0, j], _HALF + _HALF * gates[1, j]
+            cells[lane, j] = kept * cells[lane, j] + written * gates[2, j]
+            openings[lane, j] = _HALF + _HALF * gates[3, j]
+    states, flat_openings, flat_cells = out.reshape(-1), openings.reshape(-1), cells.reshape(-1)
+    for j in range(len(states)):
+        states[j] = np.int32(np.rint(_ONE * flat_openings[j] * _tanh(flat_cells[j])))
 
 
 @kernel
-def _rescale(products: np.ndarray, scale: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """Turn the products into float32 scores, in their own memory."""
-    scores = products.view(np.float32)
-    row = np.empty(len(scale), np.float32)
-    for token in range(len(products)):
-        for j in range(len(scale)):
-            row[j] = np.float32(products[token, j]) * scale[j] + bias[j]
-        for j in range(len(scale)):
-            scores[token, j] = row[j]
-    return scores
+def _rescale(products: np.ndarray, scale: np.ndarray, bias: np.ndarray, tokens: np.ndarray, scores: np.ndarray) -> None:
+    for slot in range(len(tokens)):
+        token = tokens[slot]
+        for j in range(len(scale) if token >= 0 else 0):
+            scores[token, j] = np.float32(products[slot, j]) * scale[j] + bias[j]

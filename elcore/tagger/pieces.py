@@ -1,13 +1,10 @@
 """Splitting words into a pretrained encoder's word pieces."""
 
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import tokenizers
-
-from elcore.arrays import offsets_of, ranges, rows_of
 
 NO_PIECE = -1
 
@@ -36,11 +33,10 @@ class PieceSplitter:
     def __call__(self, words: pa.StringArray, limit: int) -> np.ndarray:
         """Return the first `limit` pieces of each word as [words, limit], padded with `NO_PIECE`."""
         # Byte-level tokenizers mark the start of a word by its space; the others drop it.
-        encodings = self._tokenizer.encode_batch_fast(
-            [f" {word}" for word in words.to_pylist()], add_special_tokens=False
-        )
-        split = [encoding.ids[:limit] for encoding in encodings]
-        lengths = np.fromiter(map(len, split), np.int64, len(split))
-        pieces = np.full((len(split), limit), NO_PIECE, np.int64)
-        pieces[rows_of(offsets_of(lengths)), ranges(0 * lengths, lengths)] = list(chain.from_iterable(split))
+        spaced = [f" {word}" for word in words.to_pylist()]
+        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+        ids, word = np.array(encoding.ids, np.int64), np.array(encoding.word_ids, np.int64)
+        place = np.arange(len(word)) - word.searchsorted(word)
+        pieces = np.full((len(spaced), limit), NO_PIECE, np.int64)
+        pieces[word[place < limit], place[place < limit]] = ids[place < limit]
         return pieces

@@ -1,0 +1,47 @@
+"""Finding sentences that are likely to be rich in names, without a model."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.arrays import rows_of
+from elcore.text.casing import CASELESS, LOWER
+from elcore.text.tokenizer import Tokenizer
+from elcore.text.tokens import Spans, Tokens
+
+SENTENCES = pa.schema({"text": pa.string(), "richness": pa.float64(), "rarest": pa.string()})
+_MIN_WORDS, _MAX_WORDS = 6, 60
+_LIST_SHARE = 0.5  # A sentence with more name-like words than this is a list or a heading.
+
+
+def name_rich_sentences(tokenizer: Tokenizer, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Yield the `SENTENCES` of the column `text` that hold a name-like word, with the rarest of those words.
+
+    A name counts for less the more often its batch repeats it.
+    """
+    for batch in batches:
+        words = tokenizer(batch["text"]).words
+        if not len(words):
+            continue
+        firsts, lengths = words.sentences[:-1], np.diff(words.sentences)
+        weights = _name_like(words, tokenizer.by_character) / np.bincount(words.forms)[words.forms]
+        shares = np.add.reduceat(weights > 0, firsts, dtype=np.int64) / lengths
+        kept = np.flatnonzero(
+            (shares > 0) & (shares <= _LIST_SHARE) & (lengths >= _MIN_WORDS) & (lengths <= _MAX_WORDS)
+        )
+        rarest = np.lexsort((-weights, rows_of(words.sentences)))[firsts[kept]]
+        texts = words.span_texts(Spans(firsts[kept], words.sentences[kept + 1], kept))
+        richness = np.add.reduceat(weights, firsts)[kept] / np.sqrt(lengths[kept])
+        yield pa.record_batch([texts, richness, words.keys.take(words.forms[rarest])], schema=SENTENCES)
+
+
+def _name_like(words: Tokens, chinese: bool) -> np.ndarray:
+    """Mark capitalized words inside a sentence; in Chinese, which has no capitals, words of several characters."""
+    if chinese:
+        long = pc.and_(pc.greater(pc.utf8_length(words.vocabulary), 1), pc.utf8_is_alpha(words.vocabulary))
+        return long.to_numpy(zero_copy_only=False)[words.forms] & (np.bincount(words.forms)[words.forms] <= 5)
+    capitalized = ~np.isin(words.cases, (LOWER, CASELESS))[words.forms]
+    capitalized[words.sentences[:-1]] = False
+    return capitalized
