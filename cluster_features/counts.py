@@ -19,6 +19,7 @@ from elcore.text import CASES, Tokenizer
 from elcore.text.hashing import HashIndex, hash_strings
 
 BLOCK_SCHEMA = from_arrow_schema(BLOCK)
+SUMMED = ("count", *CASES)
 Digests = dict[int | None, int]
 
 
@@ -88,16 +89,24 @@ def in_years(years: Collection[int | None]) -> Column:
 
 def frequent_words(blocks: DataFrame, min_count: int, max_words: int) -> pa.Table:
     """Return `Vocabulary.table`. Rarer words never leave the executors."""
-    columns = ("count", *CASES)
     return (
-        blocks.select(f.inline(f.arrays_zip("word", *columns)))
+        blocks.select(f.inline(f.arrays_zip("word", *SUMMED)))
         .groupBy("word")
-        .agg(*(f.sum(column).alias(column) for column in columns))
+        .agg(*(f.sum(column).alias(column) for column in SUMMED))
         .where(f.col("count") >= min_count)
         .orderBy(f.desc("count"), "word")
         .limit(max_words)
         .toArrow()
     )
+
+
+def frequent_words_here(blocks: pa.Table, min_count: int, max_words: int) -> pa.Table:
+    """Like `frequent_words`, for blocks so few that starting a Spark query would take most of the time."""
+    rows = pa.table({column: pc.list_flatten(blocks[column]) for column in ("word", *SUMMED)})
+    sums = rows.group_by("word").aggregate([(column, "sum") for column in SUMMED]).rename_columns(["word", *SUMMED])
+    return sums.filter(pc.field("count") >= min_count).sort_by([("count", "descending"), ("word", "ascending")])[
+        :max_words
+    ]
 
 
 def shard_neighbours(blocks: DataFrame, vocabulary: Vocabulary, window: int, n_shards: int) -> Shards:

@@ -19,26 +19,25 @@ def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -
     return sparse.csr_array((counts.astype(np.int32), cells.astype(np.int32), starts.astype(np.int32)), shape)
 
 
-def add_up(matrices: Iterable[sparse.csr_array]) -> sparse.csr_array:
-    """Sum one matrix or more, pairing sums of like size so that no cell is copied more than log n times."""
+def partial_sums(matrices: Iterable[sparse.csr_array], max_cells: float = BUFFER_CELLS) -> Iterator[sparse.csr_array]:
+    """Add up runs of matrices, giving each sum away when it holds about `max_cells`.
+
+    Sums of like size are paired, so that no cell is copied more than log n times.
+    """
     sums: list[sparse.csr_array] = []
     for matrix in matrices:
         while sums and sums[-1].nnz <= 2 * matrix.nnz:
             matrix = matrix + sums.pop()
         sums.append(matrix)
-    return sum(reversed(sums[:-1]), sums[-1])
+        if matrix.nnz >= max_cells:
+            yield sums.pop()
+    if sums:
+        yield sum(reversed(sums[:-1]), sums[-1])
 
 
-def partial_sums(matrices: Iterable[sparse.csr_array]) -> Iterator[sparse.csr_array]:
-    """Add up runs of matrices, giving each sum away when it holds about BUFFER_CELLS."""
-    total = None
-    for matrix in matrices:
-        total = matrix if total is None else total + matrix
-        if total.nnz >= BUFFER_CELLS:
-            yield total
-            total = None
-    if total is not None:
-        yield total
+def add_up(matrices: Iterable[sparse.csr_array]) -> sparse.csr_array:
+    """Sum one matrix or more."""
+    return next(partial_sums(matrices, np.inf))
 
 
 def check_range(largest: int) -> None:

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterable
+from threading import Thread
 
 import pyarrow as pa
 
 from cluster_features import vectors
 from cluster_features.cluster_files import format_clusters
 from cluster_features.counts import Vocabulary
+from cluster_features.exchange import kernel
 from cluster_features.samples import sample_clusters
 from cluster_features.shards import Shards
 from elcore.formats.records import UNREADABLE
@@ -29,6 +31,7 @@ Tables = dict[Part, pa.Table]
 def run(settings: FeaturesSettings) -> FeaturesSummary:
     started = time.perf_counter()
     tokenizer = settings.tokenizer(settings.pretokenized)
+    Thread(target=kernel.warm_up).start()  # The JVM starts on one core, so another is idle.
     spark = spark_session(settings)
     archive = Archive(spark, settings, list_files(spark, settings))
     checkpoints = words.Checkpoints.beside(FeatureFolder.at(settings.out, spark))
@@ -67,6 +70,7 @@ def run(settings: FeaturesSettings) -> FeaturesSummary:
         too_many_rejected=too_many_rejected,
         tokens=vocabulary.tokens,
         words=len(vocabulary),
+        word_pairs=counts.total("pairs"),
         phrases=len(tables["phrases"]) if "phrases" in tables else None,
         years_counted=_in_order(counts.years - counts.reused),
         years_reused=_in_order(counts.reused),

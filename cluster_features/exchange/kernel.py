@@ -20,11 +20,11 @@ F = np.float32
 
 
 class Columns(NamedTuple):
-    """Word w follows `history[i]` `count[i]` times, for i in `start[w]:start[w + 1]`."""
+    """Word w follows `history[i]` `times[i]` times, for i in `start[w]:start[w + 1]`."""
 
     start: np.ndarray
     history: np.ndarray
-    count: np.ndarray
+    times: np.ndarray
 
 
 class Table(NamedTuple):
@@ -75,6 +75,13 @@ def build_table(counts: sparse.csr_array, sizes: np.ndarray, columns: Columns) -
     )
     _fill(table, *columns_of(counts))
     return table
+
+
+def warm_up() -> None:
+    """Compile the kernel, or load it from numba's cache, by running it on nothing."""
+    counts = sparse.csr_array((2, 2), dtype=np.int32)
+    columns = columns_of(counts)
+    sweep(build_table(counts, np.zeros(2), columns), columns, np.arange(0), np.zeros(2, np.int32), np.zeros(2))
 
 
 @kernel
@@ -193,7 +200,7 @@ def sweep(table: Table, columns: Columns, words: np.ndarray, clusters: np.ndarra
     scores = np.empty(len(table.sizes), F)
     for w in words:
         history = columns.history[columns.start[w] : columns.start[w + 1]]
-        count = columns.count[columns.start[w] : columns.start[w + 1]]
+        count = columns.times[columns.start[w] : columns.start[w + 1]]
         total, source = count.sum(), np.int64(clusters[w])
         gains[w] = -np.inf
         if table.sizes[source] == total:
@@ -203,7 +210,7 @@ def sweep(table: Table, columns: Columns, words: np.ndarray, clusters: np.ndarra
         target, best = source, F(-np.inf)
         for c in range(len(scores)):
             if scores[c] > best:
-                target, best = c, scores[c]
+                target, best = np.int64(c), scores[c]
         # The margin keeps rounding from moving a word back and forth between equally good clusters.
         gains[w] = move_gain(table, history, count, source, target) - 1e-9 * total
         if gains[w] > 0:

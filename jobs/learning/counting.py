@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -24,6 +26,7 @@ from jobs.nightly.tables import as_glob
 from jobs.settings.features import FeaturesSettings
 from jobs.summary import progress
 
+_FEW_PAIRS = 20_000_000
 _BYTES_PER_PAIR = 100
 _BYTES_PER_WORD = 1500
 # A block is one row of several megabytes, and Parquet's writer by default looks at its size every 100 rows.
@@ -78,7 +81,11 @@ class Counts:
         return self.rejects.total() + sum(row.documents for row in self.totals if row.year in self.years)
 
     def vocabulary(self, settings: FeaturesSettings) -> Vocabulary:
-        table = counts.frequent_words(self.blocks, settings.min_count, settings.max_words)
+        if settings.exchange != "distributed" and self.total("pairs") <= _FEW_PAIRS:
+            blocks = pq.read_table(self._files, columns=["word", *counts.SUMMED], partitioning=None)
+            table = counts.frequent_words_here(blocks, settings.min_count, settings.max_words)
+        else:
+            table = counts.frequent_words(self.blocks, settings.min_count, settings.max_words)
         if not len(table):
             raise InputError(f"{settings.archive}: no word occurs {settings.min_count} times. Lower --min-count.")
         if len(table) == settings.max_words:
@@ -89,11 +96,13 @@ class Counts:
         """Sum the blocks on the executors or, without `n_shards`, here, one at a time and with no Spark stage."""
         if n_shards:
             return counts.shard_neighbours(self.blocks, vocabulary, window, n_shards)
-        files = sorted(self.folder.fs.download(f"{self.folder.path}/counts").glob("*.parquet"))
-        blocks = (
-            block for file in files for block in pq.ParquetFile(file).iter_batches(1, None, ["word", "neighbours"])
-        )
+        files = map(pq.ParquetFile, self._files)
+        blocks = (block for file in files for block in file.iter_batches(1, None, ["word", "neighbours"]))
         return LocalShards(add_up(counts.neighbours(blocks, hash_strings(vocabulary.words), window)))
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.fs.download(f"{self.folder.path}/counts").glob("*.parquet"))
 
 
 def counted_by(tokenizer: Tokenizer) -> str:

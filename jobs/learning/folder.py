@@ -58,9 +58,8 @@ class FeatureFolder:
     def has(self, name: str) -> bool:
         return self.fs.exists(f"{self.path}/{name}")
 
-    def read(self, part: Part) -> pa.Table | None:
-        """Return a table, or None if the folder lacks it."""
-        return pq.read_table(self.fs.download(f"{self.path}/{TABLES[part]}")) if self.has(TABLES[part]) else None
+    def read(self, part: Part) -> pa.Table:
+        return pq.read_table(self.fs.download(f"{self.path}/{TABLES[part]}"), partitioning=None)
 
     def write(self, part: Part, table: pa.Table) -> None:
         for number, start in enumerate(range(0, max(len(table), 1), _ROWS_PER_FILE)):

@@ -51,7 +51,7 @@ class Plan:
 
     def extended(self, part: Part) -> pa.Table | None:
         """Return the earlier table whose rows must stay, if there is one."""
-        return self.earlier.read(part) if self.earlier and self.settings.extend else None
+        return self.earlier.read(part) if self.earlier and self.settings.extend and part in self.earlier.parts else None
 
     def carried(self) -> dict[Part, pa.Table]:
         """Return the earlier tables that this run leaves as they are."""

@@ -12,7 +12,7 @@ from jobs.summary import Summary
 
 
 class FeaturesSummary(Summary):
-    """A null year stands for the documents without a date."""
+    """A null year stands for the documents without a date. `word_pairs` sums the distinct pairs of each block."""
 
     out: str
     tables: list[str]
@@ -21,6 +21,7 @@ class FeaturesSummary(Summary):
     too_many_rejected: bool
     tokens: int
     words: int
+    word_pairs: int
     phrases: int | None
     years_counted: list[int | None]
     years_reused: list[int | None]

@@ -1,0 +1,89 @@
+"""Time and memory of word clustering on generated archives whose vocabulary grows with their size.
+
+usage: python benchmarks/clusters_scale.py --work FOLDER [--millions 13 130] [flags for `yearmark features`]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+CLASSES = 1000
+SENTENCE, DOCUMENT, FILE = 20, 25, 2000  # Words in a sentence, sentences in a document, documents in a file.
+
+
+def zipf(random: np.random.Generator, exponent: float, size: int) -> np.ndarray:
+    """Draw ranks from 0, with no largest one."""
+    return np.minimum(random.pareto(exponent - 1, size), 1e12).astype(np.int64)
+
+
+def write_million(path: Path, number: int) -> None:
+    """Write a million words from a chain of hidden classes, each with an endless supply of ever rarer words."""
+    random, n_sentences = np.random.default_rng(number), DOCUMENT * FILE
+    successors = np.random.default_rng(0).pareto(0.25, (CLASSES, 4096)).clip(0, 1e12).astype(np.int64) % CLASSES
+    hidden, words = np.zeros(n_sentences, np.int64), []
+    for _ in range(SENTENCE):
+        hidden = successors[hidden, zipf(random, 1.25, n_sentences) % 4096]
+        words.append(zipf(random, 1.72, n_sentences) * CLASSES + hidden)
+    texts = pa.array(np.column_stack(words).ravel()).cast(pa.string())
+    for size, separator in ((SENTENCE, " "), (DOCUMENT, "\n")):
+        texts = pc.binary_join(pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, size), texts), separator)
+    pq.write_table(pa.table({"date": [f"{2000 + number // 13}-01-01"] * FILE, "text": texts}), path)
+
+
+def role(process: psutil.Process, driver: int) -> str:
+    command = " ".join(process.cmdline())
+    if process.pid == driver:
+        return "driver"
+    if "java" in process.name():
+        return "executor_jvm" if "ExecutorBackend" in command else "driver_jvm"
+    return "worker"
+
+
+def measure(command: list[str]) -> dict[str, float]:
+    """Run a job; return its figures, the CPU time of all its processes, and the largest resident size by role."""
+    job = psutil.Popen(command, stdout=subprocess.PIPE)
+    peaks, cpu = Counter(), {}
+    while job.poll() is None:
+        with suppress(psutil.Error):
+            for process in [job, *job.children(recursive=True)]:
+                name = f"{role(process, job.pid)}_mb"
+                peaks[name] = max(peaks[name], process.memory_info().rss >> 20)
+                cpu[process.pid] = sum(process.cpu_times()[:2])
+        time.sleep(0.2)
+    summary = json.load(job.stdout)
+    if job.returncode:
+        sys.exit(summary["error"])
+    figures = {key: summary[key] for key in ("tokens", "words", "word_pairs", "seconds", "exchange_seconds")}
+    return figures | {"sweeps": summary["clusterings"][-1]["sweeps"], "cpu_seconds": sum(cpu.values())} | peaks
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--work", type=Path, required=True, help="folder for the archives and the results")
+    parser.add_argument("--millions", type=int, nargs="+", default=[13, 130], help="sizes in millions of tokens")
+    arguments, flags = parser.parse_known_args()
+    for millions in arguments.millions:
+        archive = arguments.work / f"archive-{millions}"
+        archive.mkdir(parents=True, exist_ok=True)
+        for number in range(millions):
+            if not (path := archive / f"{number}.parquet").exists():
+                write_million(path, number)
+        out = arguments.work / f"features-{time.time_ns()}"
+        command = [sys.executable, "-m", "jobs.cli", "features", "--archive", str(archive), "--out", str(out)]
+        row = measure([*command, "--language", "nl", "--pretokenized", "--only", "words", "--json", *flags])
+        print(*(f"{key}={value:,.0f}" for key, value in row.items()), sep="\t", flush=True)
+
+
+if __name__ == "__main__":
+    main()
