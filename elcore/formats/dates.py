@@ -51,6 +51,7 @@ _MONTH_YEAR = re.compile(rf"(\d\d?)[-/.]{_YEAR}")
 _COMPACT = re.compile(rf"(?<!\d){_YEAR}([01]\d)([0-3]\d)(?:\d{{4}}|\d{{6}})?(?!\d)")
 _LONE_YEAR = re.compile(rf"(?<!\d){_YEAR}(?!\d)")
 _TIME = re.compile(r"(?<!\d)\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([+-]\d\d:?\d\d(?!\d))?")
+_SPREADSHEET_DAY = re.compile(r"([2-4]\d{4})([.,]\d+)?")  # 1954 to 2036.
 _EPOCH = re.compile(r"-?\d{9,19}")
 _PATH_YEAR = r"(1[6-9]\d\d|20\d\d)"
 _PATH_DATE = re.compile(rf"(?<!\d){_PATH_YEAR}([-/._]?)([01]\d)[-/._]?([0-3]\d)(?!\d)")
@@ -124,6 +125,8 @@ def _plain(text: str) -> str:
 def _from_numbers(text: str, order: str | None) -> Date | None:
     if match := _COMPACT.match(text):
         return _date(*map(int, match.groups()))
+    if match := _SPREADSHEET_DAY.fullmatch(text):
+        return parse_date(dt.date(1899, 12, 30) + dt.timedelta(int(match[1])))
     if _EPOCH.fullmatch(text):
         return _from_epoch(int(text))
     if match := _YEAR_LAST.search(text):

@@ -1,5 +1,6 @@
 """Tell a wrong option from a few bad rows, by the start of an archive."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -13,10 +14,12 @@ from elcore.formats.streams import Opener
 _FILES = 20
 _ROWS = 200
 _CHARACTERS = 200_000
+_SHORT_YEAR = re.compile(r"\d\d?[-/. ]\w+[-/. ]\d\d\b")
+_NO_CENTURY = "the dates have no century; save them with four-digit years, or pass --date-field '' to go without"
 
 
 def check_start(files: Sequence[ArchiveFile], options: ReadOptions, opener: Opener) -> None:
-    """Raise InputError if the first rows are all rejects, are in another encoding, or have their date elsewhere."""
+    """Raise InputError if the first rows are all rejects, are in another encoding, or would lose their dates."""
     rows = list(_first_rows(files, options, opener))
     documents = [row for row in rows if row.reason is None]
     undecoded = [row for row in rows if str(row.reason).endswith(wrong_bytes(options.encoding))]
@@ -25,6 +28,8 @@ def check_start(files: Sequence[ArchiveFile], options: ReadOptions, opener: Open
     # Mere damage is no reason to stop while there are files that we have not tried.
     if rows and not documents and (len(files) <= _FILES or all("--" in str(row.reason) for row in rows)):
         raise _stop(rows[0])
+    if documents and all(_SHORT_YEAR.match(row.date or "") and row.year is None for row in documents):
+        raise _stop(documents[0]._replace(reason=_NO_CENTURY, raw=documents[0].date))
     if documents and options.date_field == "date" and not any(row.date for row in documents):
         _check_for_dates(files[0], options, opener)
 
@@ -59,4 +64,4 @@ def _stop(row: Row) -> InputError:
     reason = str(row.reason).removeprefix(f"{UNREADABLE}: ")
     if reason.startswith("no field") and "--" not in reason:
         reason += ". Name the right one with --text-field"
-    return InputError(f"{row.source}:{row.position}: {reason}." + (f"\n{row.raw[:200]!r}" if row.raw else ""))
+    return InputError(f"{row.source}:{row.position}: {reason}." + (f" Found: {row.raw[:160]!r}" if row.raw else ""))

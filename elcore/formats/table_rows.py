@@ -39,7 +39,8 @@ def scan_table(stream: IO[str], required: Sequence[str], encoding: str) -> Itera
             yield Record(1, {}, f"{UNREADABLE}: {_why_no_header(head, required, encoding)}", head[0])
         return
     index, delimiter, header = found
-    for number, cells, raw in _rows(chain(head[index + 1 :], lines), delimiter, index + 2, len(header)):
+    is_padded = delimiter + " " in head[index]
+    for number, cells, raw in _rows(chain(head[index + 1 :], lines), index + 2, delimiter, len(header), is_padded):
         if has_wrong_bytes(raw):
             yield Record(number, {}, wrong_bytes(encoding), raw)
         elif cells is None:
@@ -99,7 +100,9 @@ def _is_plain_row(line: str, width: int) -> bool:
     return line.count("\t") == width - 1 and not line.startswith("\t")
 
 
-def _rows(lines: Iterable[str], delimiter: str, number: int, width: int) -> Iterator[tuple[int, list[str] | None, str]]:
+def _rows(
+    lines: Iterable[str], number: int, delimiter: str, width: int, is_padded: bool
+) -> Iterator[tuple[int, list[str] | None, str]]:
     """Yield line number, cells and raw text. After a stray quote, reading goes on at the very next line."""
     source = iter(lines)
     again: deque[str] = deque()
@@ -114,7 +117,7 @@ def _rows(lines: Iterable[str], delimiter: str, number: int, width: int) -> Iter
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=is_padded):
                 if delimiter == "\t" and len(taken) > 1 < width and all(_is_plain_row(line, width) for line in taken):
                     raise csv.Error
                 yield number, cells, "".join(taken)

@@ -60,6 +60,7 @@ def test_a_file_or_a_glob(archive, pattern, names):
         (b"text\nBelgi\xeb\n", "--encoding"),
         (b"text\nGent\nBelgi\xeb\nLi\xe8ge\n", "a.csv:3.*--encoding"),
         (b"date,text\n01/02/2024,Gent\n", "a.csv:2.*--date-order"),
+        (b"date,text\n25/03/01,Gent\n", "no century"),
         (b"id,datum,text\n1,2001-03-25,Gent\n", "--date-field datum"),
     ],
 )

@@ -66,6 +66,7 @@ SAVED = {
     "header.csv": CSV.replace("id,date,text", " ID , Date,TEXT,,"),
     "title.csv": "Export van het archief,,\n\n" + CSV + ",,\n\n",
     "twice.csv": as_table(ROWS[:1]) + as_table(ROWS[1:]),
+    "padded.csv": CSV.replace("id,date,text", "id, date, text").replace('25,"', '25, "').replace(",B", ", B"),
     "mac.csv": CSV.replace("\r\n", "\r"),
     "dutch_dates.csv": CSV.replace("2001-03-25", "25-03-2001").replace("2002-01-02", "2-1-2002"),
 }

@@ -39,7 +39,8 @@ DIRECT = f"""<structMap TYPE="LOGICAL"><div TYPE="ISSUE">
 <div ID="a" TYPE="ARTICLE"><div>{area(1, 2)}{area(2, 1)}</div></div><div ID="b" TYPE="ADVERTISEMENT">{area(2, 2)}</div>
 </div></structMap>"""
 LINKED = f"""<structMap TYPE="LOGICAL"><div><div ID="a" TYPE="article"/><div ID="b" TYPE="advert"/></div></structMap>
-<structMap TYPE="PHYSICAL"><div><div ID="x">{area(1, 2)}</div><div ID="y">{area(2, 1)}</div><div ID="z">{area(2, 2)}</div>
+<structMap TYPE="PHYSICAL"><div>
+<div ID="x">{area(1, 2)}</div><div ID="y">{area(2, 1)}</div><div ID="z">{area(2, 2)}</div>
 </div></structMap><structLink><smLink x:from="a" x:to="x"/><smLink x:from="a" x:to="y"/><smLink x:from="b" x:to="z"/>
 </structLink>"""
 

@@ -1,0 +1,79 @@
+import csv
+import json
+
+import pytest
+
+from elcore.corpus import read_examples
+from elcore.errors import InputError
+
+
+@pytest.fixture
+def export(annotated, tmp_path):
+    def export(format, name="export", **flags):
+        summary = annotated.run("export", annotations=annotated.out, format=format, out=tmp_path / name, **flags)
+        return tmp_path / name, summary
+
+    return export
+
+
+def json_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def test_mentions_as_json_lines_and_csv(annotated, export):
+    rows = json_lines(export("jsonl")[0])
+    in_order = sorted(annotated.rows.values(), key=lambda row: (row["year"] or 0, row["id"]))
+    assert [(row["id"], row["start"], row["text"], row["entity_id"]) for row in rows] == [
+        (row["id"], each["start"], each["text"], each["entity_id"]) for row in in_order for each in row["mentions"]
+    ]
+    assert {row["entity_name"] for row in rows if row["entity_id"] == "van-gogh"} == {"Vincent van Gogh"}
+
+    with export("csv")[0].open(encoding="utf-8-sig", newline="") as file:
+        cells = list(csv.DictReader(file))
+    assert cells[0]["id"] == '\'=SUM(1,"<b>")'
+    assert [(row["id"].removeprefix("'"), int(row["end"]), row["text"].removeprefix("'")) for row in cells] == [
+        (row["id"], row["end"], row["text"]) for row in rows
+    ]
+
+
+def test_ccks_lines_can_be_trained_on(annotated, export):
+    examples = read_examples(export("ccks", "export.jsonl")[0])
+    assert {each.id: each.text for each in examples} == annotated.texts
+    for example in examples:
+        assert [(each.start, each.text, each.type, each.entity_id) for each in example.mentions] == [
+            (each["start"], each["text"], each["type"], each["entity_id"])
+            for each in annotated.rows[example.id]["mentions"]
+        ]
+
+
+def test_conll_can_be_trained_on(annotated, export):
+    path, _ = export("conll", years="2024-2025", archive=annotated.archive)
+    rows = sorted((row["year"], id) for id, row in annotated.rows.items() if row["year"] in (2024, 2025))
+    assert [
+        [(each.text.replace(" ", ""), each.type) for each in example.mentions] for example in read_examples(path)
+    ] == [
+        [("".join(each["text"].split()), each["type"]) for each in annotated.rows[id]["mentions"]]
+        for _, id in rows
+        if annotated.texts[id].strip()
+    ]
+
+
+def test_keywords(export):
+    rows = {row["id"]: row for row in json_lines(export("keywords", years="2025")[0])}
+    assert (rows["twice"]["keywords"], rows["twice"]["entity_ids"]) == (["Gent"], ["gent"])
+    assert rows["empty"]["keywords"] == []
+
+
+def test_only_the_text_that_was_annotated_is_exported(annotated, export, tmp_path):
+    changed = tmp_path / "changed.jsonl"
+    changed.write_text(annotated.archive.read_text().replace("Brugge", "Luik"))
+    path, summary = export("text", archive=changed)
+    kept = {id: text for id, text in annotated.texts.items() if "Brugge" not in text}
+    assert {row["id"]: row["text"] for row in json_lines(path)} == kept
+    assert summary.without_text == len(annotated.texts) - len(kept) > 0
+
+
+def test_no_input_is_overwritten(annotated, export, tmp_path):
+    for target in (annotated.archive, annotated.out / "year=2020" / "a.csv", tmp_path):
+        with pytest.raises(InputError, match="--out"):
+            export("csv", target)
