@@ -19,6 +19,7 @@ from elcore.arrays import row_at
 from elcore.errors import InputError
 from elcore.text import PhraseMatcher, Tokenizer, Tokens
 from elcore.text.hashing import HashIndex, hash_strings
+from elcore.text.matcher import without_overlaps
 
 CONTEXT_WORDS = 10_000
 _SEED_POOL = 8
@@ -65,8 +66,12 @@ def _matcher(phrases: Broadcast[pa.StringArray], tokenizer: Tokenizer) -> Phrase
 def _contexts(
     tokens: Tokens, matcher: PhraseMatcher, ids: np.ndarray, n_ids: int, window: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return a row and a column for each occurrence, and for each known word near it in its sentence."""
-    spans, sentences = matcher.find(tokens), tokens.words.sentences
+    """Return a row and a column for each occurrence, and for each known word near it in its sentence.
+
+    An occurrence inside a longer one gives no words, or `Hecke` would be the kind of name that follows `Van`.
+    """
+    occurrences = matcher.find(tokens)
+    spans, sentences = without_overlaps(occurrences), tokens.words.sentences
     first, last = tokens.word_of_token[spans.first], tokens.word_of_token[spans.stop - 1]
     sentence = row_at(sentences, first)
     steps = np.arange(1, window + 1)[:, None]
@@ -74,8 +79,8 @@ def _contexts(
     found = ids.take(near, mode="clip")
     counted = (near >= sentences[sentence]) & (near < sentences[sentence + 1]) & (found >= 0)
     columns = found + n_ids * (near > last)
-    rows = np.broadcast_to(spans.label, near.shape)
-    return np.append(rows[counted], spans.label), np.append(columns[counted], np.full(len(first), 2 * n_ids))
+    rows = np.append(np.broadcast_to(spans.label, near.shape)[counted], occurrences.label)
+    return rows, np.append(columns[counted], np.full(len(occurrences.label), 2 * n_ids))
 
 
 def cluster_phrases(

@@ -22,12 +22,12 @@ def contexts_of(spark, language, texts, phrases, words, window):
 
 
 def test_contexts_stay_inside_the_window_the_sentence_and_token_boundaries(spark):
-    texts = ["Ver weg van baggeraar Jan De Nul wint. Nu niet.", "Nu wint JAN DE NUL niet van Janssen", None]
+    texts = ["Ver weg van baggeraar Jan De Nul wint. Nu niet.", "Nu wint JAN DE NUL niet van Janssen", "Jan wint", None]
     words = ["weg", "van", "baggeraar", "wint", "nu", "niet", "de"]
     firm, jan = contexts_of(spark, "nl", texts, ["Jan De Nul", "Jan"], words, 2)
-    before = {"<van": 1, "<baggeraar": 1, "<nu": 1, "<wint": 1, "occurrences": 2}
-    assert firm == before | {">wint": 1, ">niet": 1, ">van": 1}
-    assert jan == before | {">de": 2}
+    near = ["<van", "<baggeraar", "<nu", "<wint", ">wint", ">niet", ">van"]
+    assert firm == dict.fromkeys(near, 1) | {"occurrences": 2}
+    assert jan == {">wint": 1, "occurrences": 3}
 
 
 def test_chinese_contexts_are_words(spark):
