@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 
 from elcore.errors import InputError
 from elcore.formats.records import ArchiveFile
+from elcore.formats.streams import uncompressed_name
 from elcore.kb.store import KnowledgeBase
 from elcore.model_folder import read_about
 from jobs.archive import list_files, read_archive
@@ -68,6 +69,8 @@ class Results:
         plain, out = target.removeprefix("file://"), self.settings.out
         if fs.is_folder(target):
             raise InputError(f"{out}: is a folder. Give --out the name of a file.")
+        if uncompressed_name(out) != out:
+            raise InputError(f"{out}: the output is not compressed. Leave the last suffix out.")
         if plain.startswith(self._output.root.removeprefix("file://") + "/"):
             raise InputError(f"{out}: is inside the annotations, where readers expect Parquet. Choose another --out.")
         if plain in self._ledger.files or any(plain in (file.path, *file.pages) for file in self._files):

@@ -45,6 +45,7 @@ _MONTHS = {
 _CHINESE_DIGITS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 _CHINESE_TENS = re.compile(r"(\d?)十(\d?)")
 _YEAR = r"(1\d{3}|20\d\d)"
+_TIMESTAMP = re.compile(rf"{_YEAR}-\d\d-\d\d[T ]")
 _YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}\s*[-/.年_ ]\s*(\d\d?)(?![\d:])(?:\s*[-/.月_ ]\s*(\d\d?)(?![\d:]))?")
 _YEAR_LAST = re.compile(rf"(?<![\d:])(\d\d?)\s*([-/._ ])\s*(\d\d?)\s*[-/._ ]\s*{_YEAR}(?!\d)")
 _MONTH_YEAR = re.compile(rf"(\d\d?)[-/.]{_YEAR}")
@@ -61,7 +62,8 @@ _PATH_PARTS = re.compile(rf"(?:^|/)(?:\w+=)?{_PATH_YEAR}(?:[-/](?:\w+=)?(\d\d?)(
 def parse_date(value: object, order: str | None = None) -> Date:
     """Read a string, a number or a datetime. `order` is `dmy` or `mdy`; without it 01/02/2024 raises."""
     if isinstance(value, str):
-        return _parse_text(value[:100], order)
+        # Without its time, a timestamp is nearly always in the cache.
+        return _parse_text(value[:10] if _TIMESTAMP.match(value) else value[:100], order)
     if isinstance(value, dt.date):
         return _date(value.year, value.month, value.day)
     if isinstance(value, float):

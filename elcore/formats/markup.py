@@ -3,11 +3,11 @@
 import html
 import re
 from collections.abc import Container, Iterator
-from typing import IO
+from typing import IO, TypeAlias
 
 from lxml import etree
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 PARAGRAPH_BREAK = "\n\n"
 _INLINE = frozenset(

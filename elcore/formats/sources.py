@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 from urllib.parse import unquote
 
+from elcore.errors import InputError
 from elcore.formats.json_rows import scan_json
 from elcore.formats.records import (
     MAX_CHARACTERS,
@@ -33,7 +34,7 @@ _SUFFIXES = {
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _NO_DOCUMENTS = re.compile(
-    r"(^|/)(\.|~\$|_temporary/|_spark_metadata/|_delta_log/|__MACOSX/)"
+    r"(^|/)(\.|~\$|_temporary/|_spark_metadata/|__MACOSX/)"
     r"|(^|/)(_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|_manifest\.json|Thumbs\.db|desktop\.ini)$"
     r"|(^|/)(README|LICEN[CS]E)(\.\w+)?$"
     r"|\.(jpe?g|jp2|png|gif|tiff?|pdf|mp[34]|wav|md|md5|sha\d+|crc|xsd|dtd|xslt?|_COPYING_)$",
@@ -64,6 +65,10 @@ def select_files(root: str, found: Iterable[tuple[str, int, int]]) -> list[Archi
         for path, size, modified in sorted(set(found))
         if not _NO_DOCUMENTS.search(path[len(root) + 1 :])
     ]
+    if any("/_delta_log/" in file.path for file in files):
+        raise InputError(
+            f"{root}: is a Delta table, whose files also hold deleted rows. Write it as plain Parquet first."
+        )
     return _attach_pages(files)
 
 

@@ -41,7 +41,7 @@ class ArchiveOptions(SparkSettings):
 
     def read_options(self) -> ReadOptions:
         """Return all that decides which documents a file gives."""
-        return ReadOptions(**{field.name: getattr(self, field.name, field.default) for field in fields(ReadOptions)})
+        return ReadOptions(**self.model_dump(include={field.name for field in fields(ReadOptions)}))
 
 
 class ArchiveSettings(ArchiveOptions):

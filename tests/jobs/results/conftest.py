@@ -28,7 +28,7 @@ HARD_TEXTS = {
     "ocr": f"~^ ,.;'' i*.t.lP ■□ }}{{ \x1b[0m \x7f 1l|I. {SENTENCE}",
     "long_token": "a" * 300_000 + f". {SENTENCE}",
     "no_full_stop": "en het regende maar door " * 2000 + SENTENCE,
-    "markup": f'</script><script>window.attacked = 1</script><img src="x.png" onerror="window.attacked = 1">. {SENTENCE}',
+    "markup": f'</script><script>window.attacked = 1</script><img src=x onerror="window.attacked = 1">. {SENTENCE}',
 }
 OTHER_TEXTS = {"null": None, "empty": "", "blank": " \t\r\n\u3000", "dash": "De reis ging van Gent—Brugge."}
 

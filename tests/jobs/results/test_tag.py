@@ -35,4 +35,4 @@ def test_lines_from_standard_input(tag):
 def test_mentions_are_coloured_and_text_cannot_steer_the_terminal():
     shown = highlight("\x1b[2J Gent", [Mention(5, 9, "Gent", "LOC")])
     assert shown.plain == " [2J [Gent LOC]"
-    assert [(shown.plain[span.start : span.end], span.style) for span in shown.spans][0] == ("[Gent", "bold green")
+    assert shown.spans[0] == (5, 10, "bold green")
