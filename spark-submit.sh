@@ -25,10 +25,15 @@ fi
 launch=$("$python" -m jobs.jvm)
 eval "$launch"
 
-# spark-submit merges the driver's two streams. To keep standard output for the result, that goes through a file.
-YEARMARK_RESULT_FILE=$(mktemp)
-export YEARMARK_RESULT_FILE
-trap 'cat "$YEARMARK_RESULT_FILE"; rm -f "$YEARMARK_RESULT_FILE"' EXIT
-"$SPARK_HOME/bin/spark-submit" "${options[@]}" "$root/scripts/driver.py" "$@" >&2 &
-trap 'kill $! 2>/dev/null; wait $!' INT TERM HUP
-wait $!
+# spark-submit merges the driver's two streams. The driver marks the lines of its result, so that they can be parted.
+export YEARMARK_RESULT_MARK=$'\x1e'
+part_streams() {
+    trap '' INT
+    while IFS= read -r line || [[ -n $line ]]; do
+        case $line in
+            *"$YEARMARK_RESULT_MARK"*) printf '%s\n' "${line#*"$YEARMARK_RESULT_MARK"}" ;;
+            *) printf '%s\n' "$line" >&2 ;;
+        esac
+    done
+}
+exec "$SPARK_HOME/bin/spark-submit" "${options[@]}" "$root/scripts/driver.py" "$@" > >(part_streams)

@@ -85,33 +85,32 @@ def ship_model(spark: SparkSession, folder: str | Path) -> ShippedModel:
 def ship_folder(spark: SparkSession, folder: str | Path, name: str) -> str:
     """Return what `SparkFiles.get` turns into a copy of a local folder. One `name` must always mean one content."""
     folder = Path(folder).resolve()
-    return (
-        str(folder)
-        if runs_in_one_process(spark.sparkContext.master)
-        else _ship(spark.sparkContext, name, {".": folder})
-    )
+    if runs_in_one_process(spark.sparkContext.master):
+        return str(folder)
+    return _ship(spark.sparkContext, name, list(folder.iterdir()))
 
 
 def ship_code(context: SparkContext) -> None:
     """Give executors the driver's own `elcore` and `cluster_features`, as folders so that numba can cache."""
-    name = "yearmark-code"
-    if not runs_in_one_process(context.master) and name not in context._python_includes:
-        packages = {package: Path(__file__).parents[1] / package for package in ("elcore", "cluster_features")}
-        context._python_includes.append(_ship(context, name, packages))
+    name, includes = "yearmark-code", context._python_includes
+    assert includes is not None
+    if not runs_in_one_process(context.master) and name not in includes:
+        packages = [Path(__file__).parents[1] / package for package in ("elcore", "cluster_features")]
+        includes.append(_ship(context, name, packages))
 
 
-def runs_in_one_process(master: str) -> bool:
+def runs_in_one_process(master: str | None) -> bool:
     """Tell `local` and `local[N]` from masters with executors of their own."""
-    return master == "local" or master.startswith("local[")
+    return str(master).partition("[")[0] == "local"
 
 
-def _ship(context: SparkContext, name: str, folders: dict[str, Path]) -> str:
-    """Have Spark unpack these folders under `name` among its files, once per application."""
+def _ship(context: SparkContext, name: str, content: list[Path]) -> str:
+    """Have Spark unpack these files and folders under `name` among its files, once per application."""
     if not Path(SparkFiles.get(name)).exists():
         archive = Path(tempfile.mkdtemp(dir=context._temp_dir), f"{name}.tar")
         with tarfile.open(archive, "w", dereference=True) as tar:
-            for inside, folder in folders.items():
-                tar.add(folder, inside)
+            for path in content:
+                tar.add(path, path.name)
         context.addArchive(f"{archive.as_uri()}#{name}")
     return name
 

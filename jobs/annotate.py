@@ -13,7 +13,7 @@ from jobs.nightly.rejects import update_rejects
 from jobs.nightly.summary import AnnotateSummary, year_statuses
 from jobs.nightly.writer import Writer
 from jobs.publish import local_folder
-from jobs.session import spark_session
+from jobs.session import light_queries, spark_session
 from jobs.settings.annotate import AnnotateSettings
 from jobs.storage import locate
 from jobs.summary import progress
@@ -27,7 +27,7 @@ def run(settings: AnnotateSettings) -> AnnotateSummary:
     output = Output(*locate(settings.out, spark))
     output.refuse_foreign()
     inputs = Inputs(spark, settings, output)
-    with output.writing(), ExitStack() as cleanup:
+    with output.writing(), light_queries(spark), ExitStack() as cleanup:
         cleanup.callback(inputs.release)
         inputs.read_changed()
         night = Night(settings, output, inputs, model_id)

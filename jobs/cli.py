@@ -2,12 +2,12 @@
 
 import contextlib
 import inspect
+import io
 import json
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, Literal, TextIO, get_args, get_origin
 
 import typer
@@ -88,10 +88,19 @@ def _default_note(field: FieldInfo) -> str:
     return f" [default: {','.join(map(str, default)) if isinstance(default, tuple | list) else default}]"
 
 
-def _result_stream() -> contextlib.AbstractContextManager[TextIO]:
-    """spark-submit merges the driver's two streams, so spark-submit.sh collects the result from a file."""
-    path = os.environ.pop("YEARMARK_RESULT_FILE", None)
-    return Path(path).open("w", encoding="utf-8") if path else contextlib.nullcontext(sys.stdout)
+@contextlib.contextmanager
+def _result_stream() -> Iterator[TextIO]:
+    """Yield where the result goes. spark-submit.sh asks for a mark on each line, to tell them from progress."""
+    mark = os.environ.pop("YEARMARK_RESULT_MARK", None)
+    if mark is None:
+        yield sys.stdout
+        return
+    result = io.StringIO()
+    try:
+        yield result
+    finally:
+        result.seek(0)
+        print(*(mark + line for line in result), sep="", end="", flush=True)
 
 
 def _execute(name: str, values: dict[str, Any], as_json: bool, stream: TextIO) -> int:

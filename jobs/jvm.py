@@ -2,19 +2,25 @@
 
 import os
 import shlex
+import sys
 from importlib.util import find_spec
 from pathlib import Path
+
+# Python does the heavy work, and on few cores the optimizing compiler takes more than it gives back.
+FLAGS = "-XX:TieredStopAtLevel=1"
+CLASS_ARCHIVE = Path(sys.prefix, "yearmark-classes.jsa")
 
 
 def launch_environment() -> dict[str, str]:
     """Return the variables to start spark-submit with. Spark's own options and the user's variables win."""
     spec = find_spec("pyspark")
     assert spec and spec.origin
+    # The JVM ignores an archive that was made for another Java or another class path.
+    shared_classes = f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}" -Xlog:cds*=off' if CLASS_ARCHIVE.exists() else ""
     defaults = {
         "SPARK_HOME": str(Path(spec.origin).parent),
         "SPARK_DRIVER_MEMORY": "4g",
-        # Python does the heavy work, and on few cores the optimizing compiler takes more than it gives back.
-        "SPARK_SUBMIT_OPTS": "-XX:TieredStopAtLevel=1",
+        "SPARK_SUBMIT_OPTS": FLAGS + shared_classes,
     }
     return {name: os.environ.get(name) or value for name, value in defaults.items()}
 

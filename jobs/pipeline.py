@@ -23,6 +23,7 @@ STEPS: dict[str, tuple[str, dict[str, str]]] = {
 }
 INPUT_PATHS = (
     *("archive", "source", "labelled", "train", "dev", "user_dictionary", "phrases", "extend"),
+    *("links", "import_clusters"),
     *("features", "kb", "aliases", "model", "annotations"),
 )
 _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}

@@ -3,17 +3,19 @@
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from jobs.gpus import check_gpu_properties, check_workers_have_gpus
+from elcore.udf import runs_in_one_process, ship_code
+from jobs.gpus import check_gpu_properties
 from jobs.jvm import launch_environment
 from jobs.settings.base import SparkSettings
 
 _DEFAULTS = {
     "spark.log.level": "ERROR",
-    "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
@@ -26,7 +28,6 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
 }
 
 
@@ -45,11 +46,28 @@ def spark_session(settings: SparkSettings) -> SparkSession:
         conf.setIfMissing(key, value)
     if conf.get("spark.app.name") in (None, "pyspark-shell", "driver.py"):
         conf.setAppName("yearmark")
+    conf.set("spark.ui.showConsoleProgress", "false")  # Spark takes us for a shell, and its bar garbles a log.
     check_gpu_properties(conf)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
-    check_workers_have_gpus(spark.sparkContext)
-    if not master.startswith("local[") and master != "local":
-        from elcore.udf import ship_code
-
-        ship_code(spark.sparkContext)
+    ship_code(spark.sparkContext)
+    if runs_in_one_process(master) and not conf.contains("spark.sql.shuffle.partitions"):
+        spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
     return spark
+
+
+@contextmanager
+def light_queries(spark: SparkSession) -> Iterator[None]:
+    """In local mode, skip the optimizations that take longer than a few queries over ids and hashes do."""
+    context = spark.sparkContext
+    wanted = {
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+    }
+    ours = [key for key in wanted if runs_in_one_process(context.master) and spark.conf.get(key, None) is None]
+    for key in ours:
+        spark.conf.set(key, wanted[key])
+    try:
+        yield
+    finally:
+        for key in ours:
+            spark.conf.unset(key)

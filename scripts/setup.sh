@@ -73,5 +73,7 @@ set_up() {
     "$python" -m pip --version >/dev/null 2>&1 || create_venv "$root/.venv"
     install_cpu_torch "$python" >&2
     "$python" -m pip install -q -e "$root${1:+[$1]}" >&2
+    "$python" -m jobs.cli prepare >"$root/.venv/prepare.log" 2>&1 ||
+        echo "yearmark: Spark will start a little slower; see $root/.venv/prepare.log." >&2
     echo "$wanted" | tee "$root/.venv/installed" >"$stamp"
 }

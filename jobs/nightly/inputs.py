@@ -9,21 +9,22 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from elcore.errors import InputError
 from elcore.formats.documents import storable
 from elcore.formats.records import UNREADABLE
-from jobs.archive import list_files, probe_files, read_archive
+from elcore.text_hashes import MEASURED, measure_texts
+from jobs.archive import list_files, map_archive, probe_files
 from jobs.nightly.ledger import KnownFile
 from jobs.nightly.output import Output
-from jobs.nightly.tables import TEXT_HASH, read_years
+from jobs.nightly.tables import read_years
 from jobs.nightly.years import UNDATED
 from jobs.settings.annotate import AnnotateSettings
 from jobs.storage import locate
 from jobs.summary import progress
 
 _KEYS = {"id": "string", "date": "string", "text_hash": "string", "source": "string", "position": "long"}
-_ROW_COST = 100  # What an empty document costs, in characters.
 _SURVEY = (
     "count_if(reason IS NULL)",
     "collect_set(if(reason IS NULL, NULL, hash(raw)))",
@@ -64,12 +65,9 @@ class Inputs:
         if not paths:
             return
         progress(f"Reading {len(paths):,} of {len(self.given):,} files")
-        rows = read_archive(self._spark, self._settings, [self.given[path] for path in sorted(paths)]).selectExpr(
-            *("id", "date", "text", "source", "position", "reason", "raw"),
-            f"coalesce(year, {UNDATED}) AS y",
-            f"{TEXT_HASH} AS text_hash",
-            f"length(coalesce(text, '')) + {_ROW_COST} AS characters",
-        )
+        files, schema = [self.given[path] for path in sorted(paths)], from_arrow_schema(MEASURED)
+        rows = map_archive(self._spark, self._settings, measure_texts, schema, files)
+        rows = rows.selectExpr("* EXCEPT (year)", f"coalesce(year, {UNDATED}) AS y")
         self._frames.append(rows.persist(StorageLevel.DISK_ONLY))
         found = {path: self._describe(path) for path in paths}
         survey = rows.groupBy("source", "y").agg(*map(F.expr, _SURVEY))

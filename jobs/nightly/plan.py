@@ -24,6 +24,7 @@ class Fate(StrEnum):
     ABSENT = "absent"  # Published, but not in the input.
 
 
+_DOCUMENT_COST = 100  # What an empty document costs, in characters.
 _DOCUMENT = "OVER (PARTITION BY y, id)"
 _COMPARED = (
     f"max(if(origin = 'input', struct(source, position, text_hash), NULL)) {_DOCUMENT} AS winner",
@@ -70,7 +71,7 @@ class Plan:
             self.published[fate] += count if known else 0
             self.unread.update(unread)
             if fate == Fate.NEW:
-                characters[cell] += size or 0
+                characters[cell] += (size or 0) + count * _DOCUMENT_COST
         numbers = sorted(characters)
         self.cells = Cells(np.array(numbers, np.int64), np.array([characters[cell] for cell in numbers], np.int64))
 

@@ -40,7 +40,7 @@ class Settings(BaseModel):
 class SparkSettings(Settings):
     """Settings of a command that runs on Spark."""
 
-    master: str | None = Field(None, description="Spark master. Default: what spark-submit set, else local[*].")
+    master: str | None = Field(default=None, description="Spark master. Default: what spark-submit set, else local[*].")
 
 
 def bare_type(annotation: Any) -> Any:

@@ -1,0 +1,75 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from elcore.errors import InputError
+from jobs import run
+from jobs.pipeline import read_pipeline
+from jobs.settings.run import RunSettings
+
+ROOT = Path(__file__).parents[2]
+PIPELINE = """
+language = "nl"
+archive = "archive.jsonl"
+out = "work"
+[train]
+train = "train.jsonl"
+dev = "dev.jsonl"
+preset = "crf"
+encoder = "none"
+epochs = 2
+[annotate]
+max-rejected = 0.5
+"""
+
+
+def test_only_steps_that_are_out_of_date_run(spark, tmp_path):
+    folder = shutil.copytree(ROOT / "jobs/sample/nl", tmp_path / "nl")
+    (folder / "pipeline.toml").write_text(PIPELINE, "utf-8-sig", newline="\r\n")
+
+    def steps(**flags):
+        summary = run.run(RunSettings(pipeline=str(folder / "pipeline.toml"), **flags))
+        return {step.name: step for step in summary.steps if step.run}
+
+    assert list(steps(dry_run=True)) == ["train", "annotate"]
+    assert not (folder / "work").exists()
+    assert list(steps()) == ["train", "annotate"]
+    assert not steps()
+
+    with (folder / "archive.jsonl").open("a") as archive, (folder / "train.jsonl").open("a") as labelled:
+        print(json.dumps({"id": "new", "date": "2024-12-31", "text": "Nieuws uit Gent."}), file=archive)
+        print(file=labelled)
+    night = steps()
+    assert (list(night), night["annotate"].result.annotated) == (["annotate"], 1)
+    assert list(steps(dry_run=True, retrain=True)) == ["train", "annotate"]
+
+    shutil.rmtree(folder / "work/annotations/year=2020")
+    assert steps(dry_run=True)["annotate"].reason == "out changed"
+
+
+@pytest.mark.parametrize("name", ["dutch", "chinese"])
+def test_the_examples_connect_their_steps(name):
+    steps = read_pipeline(str(ROOT / f"conf/{name}.toml"), "local[3]")
+    assert list(steps) == ["features", "kb", "aliases", "train", "annotate", "report"]
+    assert (steps["train"].features, steps["annotate"].model) == (steps["features"].out, steps["train"].out)
+    assert steps["annotate"].master == "local[3]"
+    assert all(Path(path).is_file() for path in (steps["annotate"].archive, *steps["kb"].source, steps["train"].dev))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[annotate]", "[anotate]", r"no step \[anotate\]"),
+        ("max-rejected", "max-reject", r"\[annotate\] max-reject is not a setting"),
+        ("0.5", "5", r"\[annotate\] max-rejected 5"),
+        ('"work"', "work", "line 4"),
+        ("out =", "prune =", "move prune under its step"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_runs(tmp_path, old, new, message):
+    (tmp_path / "pipeline.toml").write_text(PIPELINE.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        run.run(RunSettings(pipeline=str(tmp_path / "pipeline.toml")))
+    assert [path.name for path in tmp_path.iterdir()] == ["pipeline.toml"]
