@@ -16,6 +16,8 @@ from elcore.text import PhraseMatcher, Tokens
 from elcore.text.hashing import HashIndex
 
 PIECE_WIDTH = 128
+_MIN_COUNT = 3
+_MARK_RARITY = 0.5
 
 
 class Part(NamedTuple):
@@ -34,20 +36,21 @@ class FeatureTable(nn.Module):
     hashes: Tensor
     counts: Tensor
 
-    def __init__(self, width: int, dropout: float) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.dropout = dropout
+        self.rarity = 0.0
         self.weight = nn.Parameter(torch.zeros(1, width))
         self.register_buffer("hashes", torch.zeros(0, dtype=torch.int64))
         self.register_buffer("counts", torch.zeros(0))
         self.register_load_state_dict_pre_hook(self._take_stored_size)
         self._index = HashIndex(np.zeros(0, np.uint64))
 
-    def fit(self, hashes: np.ndarray, counts: np.ndarray, min_count: int) -> None:
-        """Make a row for every feature among `hashes` whose `counts` add up to `min_count`."""
+    def fit(self, hashes: np.ndarray, counts: np.ndarray, rarity: float) -> None:
+        """Make a row for each recurring feature. In training, one met `rarity` times is left out of half the batches."""
+        self.rarity = rarity
         distinct, inverse = np.unique(hashes.ravel(), return_inverse=True)
         totals = np.bincount(inverse, np.broadcast_to(counts[:, None], hashes.shape).ravel(), len(distinct))
-        kept = (totals >= min_count) & (distinct != ABSENT)
+        kept = (totals >= _MIN_COUNT) & (distinct != ABSENT)
         self._resize(torch.from_numpy(distinct[kept].view(np.int64)))
         self.counts.copy_(torch.from_numpy(totals[kept]))
 
@@ -62,7 +65,7 @@ class FeatureTable(nn.Module):
         indices = torch.from_numpy(used).to(self.weight.device)
         counts = functional.pad(self.counts, (1, 0))[indices]
         # Dropping a feature throughout the batch teaches what to do with a word that training never showed.
-        kept = torch.rand_like(counts) < counts / (counts + self.dropout)
+        kept = torch.rand_like(counts) < counts / (counts + self.rarity)
         table = functional.embedding(indices, self.weight, sparse=True) * kept[:, None]
         return Part(table, inverse.reshape(rows.shape))
 
@@ -114,7 +117,7 @@ class FormEmbedder(nn.Module):
         self.featurizer, self.dropout = featurizer, dropout
         self._embed_pieces = pieces.forward if pieces else None  # Not a child: the channels share it.
         n_numbers = featurizer.forms(pa.array(["a"])).numbers.shape[1]
-        self.categories = FeatureTable(width, FORM_DROP)
+        self.categories = FeatureTable(width)
         self.numbers = nn.Linear(n_numbers + (2 * PIECE_WIDTH if pieces else 0), width)
         self._features, self._vectors = SpellingCache(self._featurize), SpellingCache(self._embed_exactly)
 
@@ -161,17 +164,21 @@ class Embedder(nn.Module):
         self.featurizer, self.pieces, self.width = featurizer, pieces, width
         n_channels = 1 + featurizer.tokenizer.by_character
         self.channels = nn.ModuleList(FormEmbedder(featurizer, pieces, width, dropout) for _ in range(n_channels))
-        self.marks = FeatureTable(mark_width, MARK_DROP)
+        self.marks = FeatureTable(mark_width)
 
-    def fit(self, texts: list[tuple[Tokens, PhraseMatcher | None]]) -> None:
-        """Choose the features from the training texts, each with the dictionary that it is read with."""
+    def fit(self, texts: list[tuple[Tokens, PhraseMatcher | None]], rarity: float) -> None:
+        """Choose the features from the training texts, each with the dictionary that it is read with.
+
+        A small corpus has no counts near `rarity`, so there it is lowered.
+        """
+        rarity = min(rarity, 1 + sum(len(tokens) for tokens, _ in texts) / 1000)
         channels = zip(*(self.featurizer.channels(tokens) for tokens, _ in texts), strict=True)
         for table, parts in zip(self._form_tables(), channels, strict=True):
             spellings = pa.concat_arrays([vocabulary for vocabulary, _ in parts])
             counts = np.concatenate([np.bincount(forms, minlength=len(vocabulary)) for vocabulary, forms in parts])
-            table.fit(self.featurizer.forms(spellings).hashes, counts, min_count=FORM_MIN)
+            table.fit(self.featurizer.forms(spellings).hashes, counts, rarity)
         marks = np.concatenate([self.featurizer.marks(*text).reshape(-1, 1) for text in texts])
-        self.marks.fit(marks, np.ones(len(marks)), min_count=MARK_MIN)
+        self.marks.fit(marks, np.ones(len(marks)), rarity * _MARK_RARITY)
 
     def form_parts(self, tokens: Tokens) -> list[Part]:
         parts = []
@@ -202,11 +209,3 @@ def dropped(values: Tensor, rate: float) -> Tensor:
     noise = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)
     kept = noise.view(torch.uint8)[: values.numel()].view(values.shape) >= round(256 * rate)
     return values * kept.to(values.dtype).div_(1 - rate)
-
-
-import os
-
-FORM_DROP = float(os.environ.get("FORM_DROP", 4))
-MARK_DROP = float(os.environ.get("MARK_DROP", 4))
-FORM_MIN = int(os.environ.get("FORM_MIN", 3))
-MARK_MIN = int(os.environ.get("MARK_MIN", 4))

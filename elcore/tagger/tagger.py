@@ -34,8 +34,8 @@ class Architecture:
     types: tuple[str, ...]
     head: HeadName = "crf"
     context: bool = True
-    width: int = 128
-    hidden_width: int = 128
+    width: int = 96
+    hidden_width: int = 96
     dropout: float = 0.0
     n_labels: int = 0  # The size of a ready-made model's own label set.
 

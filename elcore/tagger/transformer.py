@@ -35,6 +35,7 @@ class TransformerEncoder(Encoder):
         self.width = network.config.hidden_size
         self.output = nn.Linear(self.width, n_labels or n_scores)
         self.register_buffer("tag_columns", torch.zeros(n_scores, n_labels))
+        self._is_ready_made = n_labels > 0
         self._before, self._after = splitter.frame()
         # RoBERTa's positions start at 2.
         self._window = min(WINDOW, getattr(network.config, "max_position_embeddings", WINDOW + _PAD_TO) - _PAD_TO)
@@ -42,7 +43,7 @@ class TransformerEncoder(Encoder):
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
         scores = self._read(tokens, self.output)
-        return (scores[:, None] + self.tag_columns).amax(2) if self.tag_columns.numel() else scores
+        return (scores[:, None] + self.tag_columns).amax(2) if self._is_ready_made else scores
 
     def embed(self, tokens: Tokens) -> Tensor:
         return self._read(tokens, nn.Identity())
@@ -66,7 +67,7 @@ class TransformerEncoder(Encoder):
 
     def _pieces(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return all pieces, and the offsets of each token's. A token that the encoder cannot spell becomes `?`."""
-        spellings, forms = restored_spellings(tokens, self.splitter, self.lexicon)
+        spellings, forms = restored_spellings(tokens, self.splitter, self.lexicon, self._is_ready_made)
         table = self.splitter(spellings, _MAX_PIECES)
         table[table[:, 0] == NO_PIECE, 0] = self.splitter.unspellable
         padded = table[forms]

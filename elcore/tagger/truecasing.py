@@ -15,10 +15,13 @@ from elcore.text.hashing import hash_strings
 _MIN_COUNT = 3
 
 
-def restored_spellings(tokens: Tokens, splitter: PieceSplitter, lexicon: Lexicon) -> tuple[pa.StringArray, np.ndarray]:
+def restored_spellings(
+    tokens: Tokens, splitter: PieceSplitter, lexicon: Lexicon, favour_names: bool
+) -> tuple[pa.StringArray, np.ndarray]:
     """Return spellings and each token's index into them, with sentences in capitals respelled.
 
-    A word gets the case that it has most in the archive, and failing that the one with the fewest pieces.
+    A word gets the case that it has most in the archive, and failing that the one with the fewest pieces. A rare word
+    that splits alike either way gets a capital only with `favour_names`, for models that never saw a name without one.
     """
     spellings = pa.array(map(composed, tokens.vocabulary.to_pylist()), pa.string())
     if tokens.segmented is not None:
@@ -36,6 +39,7 @@ def restored_spellings(tokens: Tokens, splitter: PieceSplitter, lexicon: Lexicon
     upper = spellings.take(used)
     variants = pa.concat_arrays([pc.utf8_lower(upper), pc.utf8_title(upper), upper])  # In the order of CASES.
     n_pieces = (splitter(variants, 16) != NO_PIECE).sum(1).reshape(3, len(used))
+    n_pieces[LOWER] += favour_names & (n_pieces[LOWER] > 2) & (n_pieces[LOWER] == n_pieces[TITLE])
     probabilities, counts = lexicon.capitals(lexicon.rows(hash_strings(tokens.keys.take(used))))
     probabilities[:, TITLE] += probabilities[:, MIXED]
     cases = np.where(counts >= _MIN_COUNT, probabilities[:, LOWER : UPPER + 1].argmax(1), n_pieces.argmin(0))

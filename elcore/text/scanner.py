@@ -51,8 +51,11 @@ def scan(
                     end += 1
             else:
                 repeats = mode != CHARACTERS and (kind in (PERIOD, HYPHEN))
+                is_latin = kind in (SMALL, CAPITAL)  # In Chinese, such a word stays whole.
                 while end - position < MAX_TOKEN_LENGTH and (
-                    classes[end] == MARK or (repeats and codes[end] == codes[position])
+                    classes[end] == MARK
+                    or (repeats and codes[end] == codes[position])
+                    or (is_latin and classes[end] in (SMALL, CAPITAL))
                 ):
                     end += 1
             starts[n_tokens], ends[n_tokens], gaps[n_tokens] = position, end, gap

@@ -34,7 +34,7 @@ def _missing(value: object) -> str:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Splits Chinese into characters, with the segmenter's words beside them, and other languages into words.
+    """Splits Chinese into characters and Latin words, with the segmenter's words beside; other languages into words.
 
     `user_words` are the lines of a jieba user dictionary. `pretokenized` text has one sentence a line and is split
     on spaces only.

@@ -25,7 +25,7 @@ from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Progress, Task, Trainer
 
 _SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
-_JOINT_TOKENS, _MIN_JOINT_EPOCHS = 5_000_000, 5
+_JOINT_TOKENS, _MIN_JOINT_EPOCHS = 3_000_000, 3
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
     sources = [source for source in sources if len(source.tokens)]
     if isinstance(tagger.encoder, FeatureEncoder):
         extra = [(tokens, tagger.dictionary) for tokens in linking.texts()] if linking else []
-        tagger.encoder.embedder.fit([(source.tokens, source.dictionary) for source in sources] + extra)
+        tagger.encoder.embedder.fit([(source.tokens, source.dictionary) for source in sources] + extra, defaults.rarity)
 
     tagging = TaggingTask(tagger, sources, recipe.dev, defaults.batching)
     tasks: list[Task] = [tagging, linking] if linking else [tagging]
@@ -88,7 +88,7 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
         tagger.pretrained.vectors.freeze()
     tagging.calibrate()
     if linking:
-        linking.calibrate()
+        linking.dev_score()
     return Model(tagger, linker), progress
 
 

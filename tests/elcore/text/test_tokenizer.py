@@ -42,7 +42,7 @@ def sentences(tokens):
         ("nl", "Belgie\u0308 en Ant\u200bwerpen\xa0nu", ["Belgie\u0308|en|Ant\u200bwerpen|nu"]),
         ("en", "Obama's Gov. Smith", ["Obama|'s|Gov.|Smith"]),
         ("de", "Am 19. Januar in Frank¬\nreich. Ende", ["Am|19|.|Januar|in|Frank¬\nreich|.", "Ende"]),
-        ("zh", "看《舞！舞！》。“IBM”好", ["看|《|舞|！|舞|！|》|。", "“|I|B|M|”|好"]),
+        ("zh", "看《舞！舞！》。“IBM”好", ["看|《|舞|！|舞|！|》|。", "“|IBM|”|好"]),
     ],
 )
 def test_tokens_and_sentences(language, text, expected):
