@@ -18,6 +18,9 @@ def load(
 
     `features` names extended feature tables, and `kb` a knowledge base, to use in place of the model's own.
     """
+    from elcore.kb import KnowledgeBase
     from elcore.model import Model
 
-    return Model.load(path, device, features, kb)
+    model = Model.load(Path(path), device, Path(features) if features else None, KnowledgeBase.open(kb) if kb else None)
+    model.id = model_id(path, features, kb)
+    return model

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +13,15 @@ import torch
 from elcore.arrays import budget_groups, offsets_of, row_at, row_sums, rows_of
 from elcore.devices import choose_device
 from elcore.errors import InputError
+from elcore.kb import KnowledgeBase
+from elcore.linker import Linker
 from elcore.mentions import ANNOTATION, MENTION, Mention
-from elcore.model_folder import model_id, write_about
+from elcore.model_folder import read_about, write_about
 from elcore.tagger.tagger import Tagger
 from elcore.text import Tokens
 from elcore.text.hashing import hash_strings
 from elcore.text.passages import passage_starts
 from elcore.text.tokenizer import Texts, as_texts
-
-if TYPE_CHECKING:
-    from elcore.linker import Linker
 
 # In characters. A longer document is read in passages, and context does not reach across them.
 _PASSAGE_LIMIT = {False: 500_000, True: 100_000}  # By whether each character is a token.
@@ -31,24 +30,21 @@ _PASSAGE_LIMIT = {False: 500_000, True: 100_000}  # By whether each character is
 class Model:
     """Use one instance from one thread at a time."""
 
-    def __init__(self, tagger: Tagger, linker: "Linker | None" = None, identity: str = "") -> None:
-        self.tagger, self.linker, self.id = tagger, linker, identity
+    def __init__(self, tagger: Tagger, linker: Linker | None = None) -> None:
+        self.tagger, self.linker, self.id = tagger, linker, ""
         self.tokenizer = tagger.tokenizer
         self._passage_limit = _PASSAGE_LIMIT[self.tokenizer.by_character]
         self._batch_characters = 2 * self._passage_limit
 
     @classmethod
-    def load(cls, path: str | Path, device: str, features: str | Path | None, kb: str | Path | None) -> "Model":
-        identity = model_id(path, features, kb)
-        tagger = Tagger.load(Path(path, "tagger"), choose_device(device), Path(features) if features else None)
-        linker = None
-        if kb or Path(path, "linker").exists():
-            from elcore.linker import load_linker
-
-            linker = load_linker(Path(path, "linker"), tagger, kb)
-            if kb and tagger.aliases is not None:
-                tagger.use_aliases(linker.kb.spotting_aliases())
-        return cls(tagger, linker, identity)
+    def load(cls, folder: Path, device: str, features: Path | None, kb: KnowledgeBase | None) -> "Model":
+        """Open a model folder, with `features` and `kb` in place of its own where they are given."""
+        read_about(folder)
+        tagger = Tagger.load(folder / "tagger", choose_device(device), features)
+        linker = Linker.load(folder / "linker", tagger, kb) if kb is not None or (folder / "linker").exists() else None
+        if linker and kb is not None and tagger.aliases is not None:
+            tagger.use_aliases(linker.kb.spotting_aliases())
+        return cls(tagger, linker)
 
     def save(self, folder: Path) -> None:
         """Write the model into an empty folder, which gives it its id."""

@@ -1,7 +1,7 @@
 """`yearmark attach`."""
 
-import elcore
-from elcore.linker import Linker
+from elcore.errors import InputError
+from elcore.model import Model
 from jobs.model_inputs import open_kb
 from jobs.publish import local_folder, locally, publish
 from jobs.settings.attach import AttachSettings
@@ -11,19 +11,20 @@ from jobs.summary import Summary
 class AttachSummary(Summary):
     out: str
     model_id: str
-    entities: int
-    aliases_with_statistics: int
+    words: int
+    entities: int | None = None
+    aliases_with_statistics: int | None = None
 
 
 def run(settings: AttachSettings) -> AttachSummary:
     source, kb = local_folder(settings.model), open_kb(settings.kb, settings.aliases)
-    model = elcore.load(source)
-    model.linker = linker = Linker.load(source / "linker", model.tagger, kb)
-    if model.tagger.aliases is not None:
-        model.tagger.use_aliases(linker.kb.spotting_aliases())
+    if kb is None and not settings.features:
+        raise InputError("nothing to attach. Pass --kb, --features or both.")
+    model = Model.load(source, "cpu", local_folder(settings.features) if settings.features else None, kb)
     details = {"settings": settings.model_dump(mode="json")}
     with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
         model.save(folder)
-    return AttachSummary(
-        out=settings.out, model_id=model.id, entities=len(linker.kb), aliases_with_statistics=len(linker.kb.usage)
-    )
+    summary = AttachSummary(out=settings.out, model_id=model.id, words=len(model.tagger.lexicon.words))
+    if model.linker:
+        summary.entities, summary.aliases_with_statistics = len(model.linker.kb), len(model.linker.kb.usage)
+    return summary
