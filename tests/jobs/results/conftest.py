@@ -56,7 +56,6 @@ def annotated(spark, tmp_path_factory):
     table = duckdb.read_parquet(f"{out}/year=*/*.parquet", hive_partitioning=True).to_arrow_table()
     return SimpleNamespace(
         run=run,
-        sample=SAMPLE,
         archive=archive,
         model=folder / "model",
         out=out,

@@ -1,10 +1,13 @@
 """Text that breaks other tools, from the file to the mention."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 import elcore
+from jobs import train
+from jobs.settings.train import TrainSettings
 
 
 def places(name, text):
@@ -44,10 +47,10 @@ def test_a_dash_parts_two_names(annotated):
 
 
 @pytest.fixture(scope="module")
-def chinese_model(annotated, tmp_path_factory):
-    sample, out = annotated.sample.with_name("zh"), tmp_path_factory.mktemp("zh") / "model"
-    labelled = {"train": sample / "train.jsonl", "dev": sample / "dev.jsonl"}
-    annotated.run("train", **labelled, language="zh", preset="crf", encoder="none", out=out)
+def chinese_model(tmp_path_factory):
+    sample, out = Path(train.__file__).parent / "sample" / "zh", tmp_path_factory.mktemp("zh") / "model"
+    labelled = {"train": str(sample / "train.jsonl"), "dev": str(sample / "dev.jsonl")}
+    train.run(TrainSettings(**labelled, language="zh", preset="crf", encoder="none", out=str(out)))
     return elcore.load(out)
 
 

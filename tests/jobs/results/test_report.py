@@ -17,6 +17,8 @@ def report(annotated, tmp_path_factory):
     words = {"word": ["</td><b>", "北京", "fijn"], "count": [3, 9, 5], "n_clusters": [2, 2, 8], "cluster": [1, 1, 7]}
     with publish(folder / "features", "features") as staging:
         pq.write_to_dataset(pa.table(words), f"{staging}/word_clusters")
+        phrases = {"phrase": ["den haag"], "count": [3], "cluster": [4], "similarity": [0.5]}
+        pq.write_to_dataset(pa.table(phrases), f"{staging}/phrase_clusters")
     annotated.run("report", annotations=annotated.out, features=folder / "features", out=folder / "report.html")
     return folder / "report.html"
 
@@ -79,6 +81,7 @@ def test_samples_rejects_and_clusters_show_text_as_text(annotated, html):
             ]
     assert html.findtext(".//section[@id='rejects']//code") == '{"body": "<script>window.attacked = 1</script>'
     assert table(html, "words") == [["1", "北京 · </td><b>"]]
+    assert table(html, "phrases") == [["4", "den haag"]]
     assert len(html.findall(".//script")) == 3
 
 
