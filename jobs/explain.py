@@ -40,7 +40,9 @@ def run(settings: ExplainSettings) -> ExplainSummary:
 def _table(candidates: list[dict[str, Any]]) -> Table:
     hidden = len(candidates) - _SHOWN_CANDIDATES
     caption = f"and {hidden:,} more, which --json lists" if hidden > 0 else None
-    table = Table("entity", "probability", "prior", "score", "network", "score made of", box=None, caption=caption)
+    table = Table(
+        "entity", "probability", "prior", "score", "cues", "network", "score made of", box=None, caption=caption
+    )
     table.columns[0].overflow = "fold"
     for each in candidates[:_SHOWN_CANDIDATES]:
         table.add_row(
@@ -48,7 +50,7 @@ def _table(candidates: list[dict[str, Any]]) -> Table:
             f"{each['probability']:.3f}",
             "" if each["prior"] is None else f"{each['prior']:.2f} ({each['count']:,})",
             f"{each['score']:+.1f}",
-            "" if each["network"] is None else f"{each['network']:+.1f}",
+            *("" if each[part] is None else f"{each[part]:+.1f}" for part in ("cues", "network")),
             ", ".join(f"{name} {value:+.1f}" for name, value in each["evidence"].items() if abs(value) >= 0.05),
         )
     return table

@@ -10,7 +10,7 @@ Packed = tuple[np.ndarray, np.ndarray]
 
 MAX_NEAR_BYTES = 192
 _NEIGHBOURS = 24
-_SPACE = 32
+_SPACE, _R, _N, _M, _ONE, _L, _ZERO, _O = b" rnm1l0o"
 
 
 def pack(strings: pa.Array) -> Packed:
@@ -125,13 +125,15 @@ def _bound(known: Packed, low: int, high: int, depth: int, text: np.ndarray, pas
 
 @kernel
 def _letters(text: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Return one number for each character but spaces, which OCR adds and drops freely."""
+    """Return one number for each character but spaces. What OCR confuses most (rn and m, 1 and l, 0 and o) is one."""
     length = 0
     for byte in text:
         if byte & 0xC0 == 0x80:
             out[length - 1] = out[length - 1] << 8 | byte
+        elif byte == _N and length and out[length - 1] == _R:
+            out[length - 1] = _M
         elif byte != _SPACE:
-            out[length] = byte
+            out[length] = _L if byte == _ONE else _O if byte == _ZERO else byte
             length += 1
     return out[:length]
 

@@ -106,8 +106,7 @@ class KnowledgeBase:
         is_new = earlier.find(self.take("entity_id", named.field("entity").to_numpy())) < 0
         nil_counts = column(table, "nil_count").to_numpy().copy()
         nil_counts[owners[is_new]] = 0
-        table = table.set_column(table.schema.get_field_index("nil_count"), "nil_count", pa.array(nil_counts))
-        return self.with_statistics(table, earlier.counted)
+        return self.with_statistics(_with_column(table, "nil_count", pa.array(nil_counts)), earlier.counted)
 
     def spotting_aliases(self) -> pa.StringArray:
         """Return the aliases that pass Su's filter. Of more than `MAX_SPOTTING_ALIASES`, the most used are kept."""
@@ -160,6 +159,9 @@ class KnowledgeBase:
             folds.append(Fold(np.flatnonzero(group), self.with_statistics(table, np.setdiff1d(counted, marks[group]))))
         return self.with_statistics(statistics.summarize(total), counted), folds
 
+    def with_popularity(self, popularity: np.ndarray) -> "KnowledgeBase":
+        return replace(self, entities=_with_column(self.entities, "popularity", pa.array(popularity, pa.float32())))
+
     @cached_property
     def _link_counts(self) -> np.ndarray:
         links = column(self.usage.table, "candidates").flatten()
@@ -170,6 +172,10 @@ class KnowledgeBase:
 
 def _files(folder: str | Path) -> list[Path]:
     return [Path(folder, f"{name}.arrow") for name in ("entities", "names", "usage", "counted")]
+
+
+def _with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, values)
 
 
 def _find_ids(entities: pa.Table, ids: pa.Array) -> np.ndarray:
@@ -184,8 +190,7 @@ def _with_rows(table: pa.Table, entities: pa.Table) -> pa.Table:
     fields = {name: links.field(name) for name in ("entity_id", "count", "prior")} | {"entity": rows.astype(np.int32)}
     kept = pa.StructArray.from_arrays(list(fields.values()), list(fields)).filter(rows >= 0)
     offsets = offsets_of(row_sums(rows >= 0, offsets_of(pc.list_value_length(candidates).to_numpy())))
-    place = table.schema.get_field_index("candidates")
-    return table.set_column(place, "candidates", pa.ListArray.from_arrays(offsets, kept))
+    return _with_column(table, "candidates", pa.ListArray.from_arrays(offsets, kept))
 
 
 def _index_names(entities: pa.Table) -> AliasIndex:

@@ -8,7 +8,7 @@ from elcore.errors import InputError
 from elcore.kb.index import alias_keys
 from elcore.kb.statistics import dictionary_of
 from elcore.linker.features import FEATURES
-from elcore.linker.linker import Decision, Linker
+from elcore.linker.linker import Decision, Linker, Trust
 from elcore.linker.mentions import Mentions
 from elcore.mentions import UNTYPED
 from elcore.text import Spans, Tokens
@@ -84,7 +84,10 @@ def _choices(linker: Linker, batch: Mentions, decision: Decision, group: int) ->
                 if abs(value) > 1e-6
             },
             "score": float(decision.scores[row]),
-            "network": None if np.isnan(decision.corrections[row]) else float(decision.corrections[row]),
+            **{
+                part: None if np.isnan(value) else float(value)
+                for part, value in zip(Trust._fields, decision.corrections[:, row], strict=True)
+            },
             "probability": float(decision.probabilities[row]),
         }
         for row, entity_id, name, description in zip(rows, ids, names, descriptions, strict=True)

@@ -27,7 +27,7 @@ DEFAULT_WEIGHTS = {
     "characters": 0.3,
     "words": 1.5,
     "facts": 1.0,
-    "names": 1.0,
+    "names": 1.5,
     # A fuller name in the document
     "follows": 4.0,
     "follows_only": 1.0,
@@ -43,12 +43,17 @@ FEATURES = {name: position for position, name in enumerate(DEFAULT_WEIGHTS)}
 OVERLAPS = ("characters", "words", "facts", "names")
 
 
+def weight_bounds(name: str) -> tuple[float | None, float | None]:
+    """Training may weaken evidence but not turn it round, as a KB that was made from the labels would have it do."""
+    least = DEFAULT_WEIGHTS[name] / 4
+    if name.startswith("nil"):
+        return None, None
+    return (least, None) if least >= 0 else (None, least)
+
+
 def feature_rows(n_rows: int, **values: np.ndarray | float) -> np.ndarray:
     """Return a matrix [rows, features] that is zero but for the named features."""
-    return set_features(np.zeros((n_rows, len(FEATURES)), np.float32), **values)
-
-
-def set_features(matrix: np.ndarray, **values: np.ndarray | float) -> np.ndarray:
+    matrix = np.zeros((n_rows, len(FEATURES)), np.float32)
     for name, value in values.items():
         matrix[:, FEATURES[name]] = value
     return matrix

@@ -1,4 +1,4 @@
-"""The linker: features decide the clear cases, and the network those in doubt."""
+"""The linker: features decide the clear cases; cues and the network weigh in on those in doubt."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.chooser import Chooser
+from elcore.linker.cues import Cues
 from elcore.linker.features import DEFAULT_WEIGHTS, FEATURES
 from elcore.linker.mentions import Mentions
 from elcore.linker.overlap import Hashed, Overlapper
@@ -20,27 +21,35 @@ from elcore.linker.reader import Reader
 from elcore.tagger.tagger import Tagger
 from elcore.text import Spans, Tokens
 
-_SETTINGS, _NETWORK, _KB = "linker.json", "network.safetensors", "kb"
+_SETTINGS, _CUES, _NETWORK, _KB = "linker.json", "cues.arrow", "network.safetensors", "kb"
+
+
+class Trust(NamedTuple):
+    """What the corrections are multiplied by."""
+
+    cues: float = 0.0
+    network: float = 0.0
 
 
 class Decision(NamedTuple):
-    """For each row of `choices`: its score by the features, the network's correction, and its probability."""
+    """For each row of `choices`: its score by the features, what cues and network add, and its probability."""
 
     choices: Choices
     scores: np.ndarray
-    corrections: np.ndarray  # NaN where the network was not asked
+    corrections: np.ndarray  # [2, rows], NaN where one was not asked
     probabilities: np.ndarray
 
 
 class Linker:
-    """Links with the default weights and no network until it is trained."""
+    """Links with the default weights alone until it is trained."""
 
     def __init__(self, tagger: Tagger, kb: KnowledgeBase) -> None:
         self.tagger, self.kb = tagger, kb
         self.overlapper = Overlapper(kb, tagger.tokenizer)
         self.weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)
         self.reader: Reader | None = None
-        self.trust = 1.0  # Scales the network's corrections.
+        self.cues: Cues | None = None
+        self.trust = Trust()
 
     @classmethod
     def load(cls, folder: Path, tagger: Tagger, kb: KnowledgeBase | None = None) -> "Linker":
@@ -52,8 +61,11 @@ class Linker:
         settings = json.loads((folder / _SETTINGS).read_text("utf-8"))
         if list(settings["weights"]) != list(FEATURES):
             raise InputError(f"{folder}: was trained by another version of Yearmark. Train it again.")
-        linker.weights, linker.trust = np.array(list(settings["weights"].values()), np.float32), settings["trust"]
-        if (folder / _NETWORK).exists():
+        linker.weights = np.array(list(settings["weights"].values()), np.float32)
+        linker.trust = Trust(**settings["trust"])
+        if linker.trust.cues:
+            linker.cues = Cues.load(folder / _CUES)
+        if linker.trust.network:
             network = linker.add_reader().network
             network.load_state_dict(load_file(folder / _NETWORK))
             network.to(tagger.calibration.device).eval().requires_grad_(False)
@@ -61,9 +73,11 @@ class Linker:
 
     def save(self, folder: Path) -> None:
         self.kb.save(folder / _KB)
-        settings = {"weights": dict(zip(FEATURES, self.weights.tolist(), strict=True)), "trust": self.trust}
+        settings = {"weights": dict(zip(FEATURES, self.weights.tolist(), strict=True)), "trust": self.trust._asdict()}
         (folder / _SETTINGS).write_text(json.dumps(settings, indent=1), "utf-8")
-        if self.reader:
+        if self.cues and self.trust.cues:
+            self.cues.save(folder / _CUES)
+        if self.reader and self.trust.network:
             save_file(self.reader.network.state_dict(), folder / _NETWORK)
 
     def add_reader(self) -> Reader:
@@ -96,10 +110,13 @@ class Linker:
 
     def _decide(self, batch: Mentions, text: Hashed, choices: Choices) -> Decision:
         scores = choices.scores(self.weights)
-        probabilities, corrections = choices.softmax(scores), np.full_like(scores, np.nan)
-        if self.reader and (kept := choices.shortlist(probabilities)).any():
+        probabilities, corrections = choices.softmax(scores), np.full((2, len(scores)), np.nan, np.float32)
+        if any(self.trust) and (kept := choices.shortlist(probabilities)).any():
             doubtful = choices.filter(kept)
-            corrections[kept] = self.trust * self.reader.corrections(batch, text, doubtful)
+            if self.cues and self.trust.cues:
+                corrections[0, kept] = self.trust.cues * self.cues.scores(self.kb, batch, text, doubtful)
+            if self.reader and self.trust.network:
+                corrections[1, kept] = self.trust.network * self.reader.corrections(batch, text, doubtful)
             probabilities[choices.maxima(kept)] = 0
-            probabilities[kept] = doubtful.softmax(scores[kept] + corrections[kept])
+            probabilities[kept] = doubtful.softmax(scores[kept] + np.nansum(corrections[:, kept], 0))
         return Decision(choices, scores, corrections, probabilities)

@@ -1,84 +1,31 @@
-"""Training the linker: first the features' weights, then the network, in turns with the tagger."""
+"""Training the linker: first the features' weights and the cues, then the network, in turns with the tagger."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from elcore.arrays import row_sums
 from elcore.corpus import Example
 from elcore.kb import Fold
-from elcore.linker.choices import NIL, Choices
-from elcore.linker.chooser import Chooser
-from elcore.linker.gold import Gold
-from elcore.linker.linker import Linker
-from elcore.linker.mentions import Mentions
-from elcore.linker.overlap import Hashed
+from elcore.linker.cases import Cases, without_own_popularity
+from elcore.linker.choices import NIL
+from elcore.linker.cues import Cues, find_cues
+from elcore.linker.features import FEATURES, weight_bounds
+from elcore.linker.linker import Linker, Trust
 from elcore.text import Tokens
 
-_PULL = 2.0  # How strongly the weights are held to their defaults.
-_MIN_IN_DOUBT = 100  # Fewer mentions are too few for a network to learn from.
+_WEIGHT_PULL, _CUE_PULL = 2.0, 3.0  # How strongly weights are held to their defaults, and cues to zero.
+_SMALLEST_CUE = 0.01
+_MIN_IN_DOUBT = 100  # Fewer mentions are too few for cues or a network to learn from.
 _HELD_OUT_EVERY = 10
-_PASSES = 6
-_MIN_PER_EPOCH = 1000
-_BATCH_MENTIONS, _MIN_BATCHES = 128, 16
-_SAME_NAME_RUN = 4
-_TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
-
-
-@dataclass(frozen=True)
-class Cases:
-    """Choices with their right answers. Where the labelled entity is no candidate, the right answer is NIL."""
-
-    batch: Mentions
-    text: Hashed
-    choices: Choices
-    right: np.ndarray  # [rows]
-
-    @classmethod
-    def of(cls, linker: Linker, examples: Sequence[Example], folds: Sequence[Fold]) -> "Cases":
-        """Give each example the features that its fold's KB gives it."""
-        batch, entities, _ = Gold.of(examples, linker.tagger.tokenizer, linker.kb)
-        text = linker.overlapper.hash(batch.tokens)
-        choices = Choices.join(
-            part
-            for fold in (folds if len(batch) else ())
-            for part in Chooser(fold.kb, linker.overlapper, batch, text).choices(
-                np.flatnonzero(np.isin(batch.documents, fold.indices)), entities
-            )
-        )
-        right = choices.entities == entities[choices.mentions[choices.groups]]
-        right[choices.offsets[:-1]] |= row_sums(right, choices.offsets) == 0
-        return cls(batch, text, choices, right)
-
-    def filter(self, rows: np.ndarray) -> "Cases":
-        return replace(self, choices=self.choices.filter(rows), right=self.right[rows])
-
-    def in_doubt(self, weights: np.ndarray) -> "Cases":
-        """Return the shortlists that the network would be asked about, and that hold the right answer."""
-        kept = self.choices.shortlist(self.choices.softmax(self.choices.scores(weights)))
-        return self.filter(kept & self.choices.maxima(kept & self.right))
-
-    def n_right(self, scores: np.ndarray) -> int:
-        return int(self.right[self.choices.best(scores)].sum())
-
-    def log_loss(self, scores: np.ndarray) -> float:
-        return -float(np.log(self.choices.softmax(scores)[self.right] + 1e-30).sum())
-
-
-def fit_weights(cases: Cases, defaults: np.ndarray) -> np.ndarray:
-    """Return the weights that make the right answers likeliest, over all of a mention's candidates and NIL at once."""
-    features = cases.choices.features.astype(np.float64)
-
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores, moved = features @ weights, weights - defaults
-        gradient = (cases.choices.softmax(scores) - cases.right) @ features
-        return cases.log_loss(scores) + _PULL * moved @ moved / 2, gradient + _PULL * moved
-
-    return minimize(objective, defaults, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x.astype(np.float32)
+_MENTIONS_TO_READ, _MIN_PASSES, _MAX_PASSES = 160_000, 3, 8
+_MIN_PER_EPOCH, MAX_PASSES_PER_EPOCH = 500, 3
+_BATCH_MENTIONS, _MIN_BATCHES = 128, 8
+_SAME_NAME_RUN = 6
+_TRUSTS = np.linspace(0, 1.2, 7).round(1).tolist()
 
 
 def prepare_linker(
@@ -87,39 +34,95 @@ def prepare_linker(
     examples: Sequence[Example],
     dev: Sequence[Example],
     report: Callable[[str], None],
-) -> tuple[Cases, Cases] | None:
-    """Fit the features' weights. Return the training and dev cases, if there are enough for a network."""
-    cases = Cases.of(linker, examples, folds)
-    labels = f"{len(cases.batch):,} labelled mentions"
-    if outside := linker.kb.labelled(examples)[1]:
-        labels += f", of which {outside:,} point outside the KB and count as NIL"
-    report(f"Linking: {labels}.")
+) -> tuple[Cases, "Judge"] | None:
+    """Fit all but the network. Return the cases in doubt and the dev set's judge, if there are enough for a network.
+
+    Where `dev` has no links, a tenth of the texts stands in for it.
+    """
+    cases = Cases.of(linker, examples, without_own_popularity(folds, examples))
+    outside = linker.kb.labelled(examples)[1]
+    report(f"Linking: {len(cases.batch):,} labelled mentions; {outside:,} point outside the KB and count as NIL.")
     if not len(cases.choices):
         return None
-    linker.weights = fit_weights(cases, linker.weights)
-    if len(cases.in_doubt(linker.weights).choices) < _MIN_IN_DOUBT:
+    linker.weights = _fit_weights(cases, linker.weights)
+    dev_cases = Cases.of(linker, dev, without_own_popularity([Fold(np.arange(len(dev)), linker.kb)], dev, examples))
+    if not len(dev_cases.choices):
+        held_out = cases.batch.documents[cases.choices.mentions[cases.choices.groups]] % _HELD_OUT_EVERY == 1
+        cases, dev_cases = cases.filter(~held_out), cases.filter(held_out)
+    cases = cases.in_doubt(linker.weights)
+    if len(cases.choices) < _MIN_IN_DOUBT:
         return None
-    dev_cases = Cases.of(linker, dev, [Fold(np.arange(len(dev)), linker.kb)])
-    if len(dev_cases.choices):
-        return cases, dev_cases
-    held_out = cases.batch.documents[cases.choices.mentions[cases.choices.groups]] % _HELD_OUT_EVERY == 1
-    return cases.filter(~held_out), cases.filter(held_out)
+    linker.cues = _fit_cues(linker, cases)
+    judge = Judge(linker, linker.cues, dev_cases)
+    judge.set_trust()
+    return cases, judge
+
+
+def _fit_weights(cases: Cases, defaults: np.ndarray) -> np.ndarray:
+    """Return the weights that make the right answers likeliest, over all of a mention's candidates and NIL at once."""
+    features = cases.choices.features.astype(np.float64)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores, moved = features @ weights, weights - defaults
+        gradient = (cases.choices.softmax(scores) - cases.right) @ features
+        return cases.log_loss(scores) + _WEIGHT_PULL * moved @ moved / 2, gradient + _WEIGHT_PULL * moved
+
+    bounds = [weight_bounds(name) for name in FEATURES]
+    return minimize(objective, defaults, jac=True, bounds=bounds, options={"ftol": 1e-6}).x.astype(np.float32)
+
+
+def _fit_cues(linker: Linker, cases: Cases) -> Cues:
+    hashes, sizes = find_cues(linker.kb, cases.batch, cases.text, cases.choices)
+    known = np.unique(hashes[cases.right][sizes[cases.right] > 0])
+    start = np.zeros(len(known))
+    matrix, base = Cues(known, start).matrix(hashes, sizes), cases.choices.scores(linker.weights)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = base + matrix @ weights.astype(np.float32)
+        gradient = (cases.choices.softmax(scores) - cases.right) @ matrix
+        return cases.log_loss(scores) + _CUE_PULL * weights @ weights / 2, gradient + _CUE_PULL * weights
+
+    weights = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 25, "maxcor": 4}).x
+    kept = np.abs(weights) >= _SMALLEST_CUE
+    return Cues(known[kept], weights[kept].astype(np.float32))
+
+
+class Judge:
+    """Decides on dev cases how far to trust the cues and the network, which may be not at all."""
+
+    def __init__(self, linker: Linker, cues: Cues, dev: Cases) -> None:
+        self._linker, self._n_mentions = linker, max(1, len(dev.choices))
+        self._cases = cases = dev.in_doubt(linker.weights)
+        self._scores = cases.choices.scores(linker.weights)
+        self._cues = cues.scores(linker.kb, cases.batch, cases.text, cases.choices)
+        self._n_right_anyway = dev.n_right(dev.choices.scores(linker.weights)) - cases.n_right(self._scores)
+
+    def set_trust(self) -> float:
+        """Choose the trust that makes the right answers likeliest. Return the accuracy on mentions with candidates."""
+        linker, cases = self._linker, self._cases
+        network = np.zeros_like(self._scores)
+        if linker.reader:
+            linker.reader.forget()
+            network = linker.reader.corrections(cases.batch, cases.text, cases.choices)
+
+        def scores(trust: Trust) -> np.ndarray:
+            return self._scores + trust.cues * self._cues + trust.network * network
+
+        trusts = [Trust(*pair) for pair in product(_TRUSTS, _TRUSTS)]
+        linker.trust = min(trusts, key=lambda trust: cases.log_loss(scores(trust)))
+        return (self._n_right_anyway + cases.n_right(scores(linker.trust))) / self._n_mentions
 
 
 class LinkingTask:
-    """Trains the network on the mentions that the features leave in doubt, about `_PASSES` times in `epochs`."""
+    """Trains the network on the cases in doubt. However many `epochs` there are, it sees each a few times."""
 
     name = "linking"
 
-    def __init__(self, linker: Linker, cases: Cases, dev: Cases, epochs: int) -> None:
-        self.linker, self.module = linker, linker.add_reader()
-        self.cases, self.dev = cases.in_doubt(linker.weights), dev.in_doubt(linker.weights)
-        self._n_dev = max(1, len(dev.choices))
-        self._n_settled_right = dev.n_right(dev.choices.scores(linker.weights)) - self.dev.n_right(
-            self.dev.choices.scores(linker.weights)
-        )
-        choices = self.cases.choices
-        self._per_epoch = min(len(choices), max(_MIN_PER_EPOCH, len(choices) * _PASSES // epochs))
+    def __init__(self, linker: Linker, cases: Cases, judge: Judge, epochs: int) -> None:
+        self.linker, self.module, self.cases, self._judge = linker, linker.add_reader(), cases, judge
+        choices = cases.choices
+        passes = float(np.clip(_MENTIONS_TO_READ / len(choices), _MIN_PASSES, _MAX_PASSES))
+        self._per_epoch = int(len(choices) * min(MAX_PASSES_PER_EPOCH, passes / epochs))
         self._entities = np.unique(choices.entities[choices.entities != NIL])
         self._descriptions = self.module.descriptions(self._entities)
 
@@ -130,10 +133,13 @@ class LinkingTask:
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         """Shuffle short runs of mentions of one name, whose candidates' descriptions are then encoded once."""
         names = self.cases.batch.names.indices.to_numpy()[self.cases.choices.mentions]
-        order = np.lexsort((rng.random(len(names)), names))
-        runs = rng.permutation(len(names) // _SAME_NAME_RUN + 1)[np.arange(len(names)) // _SAME_NAME_RUN]
-        chosen = order[np.argsort(runs, kind="stable")][: self._per_epoch]
-        return np.array_split(chosen, min(len(chosen), max(_MIN_BATCHES, len(chosen) // _BATCH_MENTIONS)))
+        size = max(self._per_epoch, min(len(names), _MIN_PER_EPOCH))
+        passes = []
+        for _ in range(-(-size // len(names))):
+            order = np.lexsort((rng.random(len(names)), names))
+            runs = rng.permutation(len(names) // _SAME_NAME_RUN + 1)[np.arange(len(names)) // _SAME_NAME_RUN]
+            passes.append(order[np.argsort(runs, kind="stable")])
+        return np.array_split(np.concatenate(passes)[:size], max(_MIN_BATCHES, size // _BATCH_MENTIONS))
 
     def loss(self, groups: np.ndarray) -> Tensor:
         cases = self.cases
@@ -151,17 +157,5 @@ class LinkingTask:
         return torch.nn.functional.cross_entropy(table, torch.from_numpy(places[right]).to(table.device))
 
     def dev_score(self) -> float:
-        """Return the accuracy on the dev mentions that have a candidate."""
-        scores = self.dev.choices.scores(self.linker.weights) + self._dev_corrections()
-        return (self._n_settled_right + self.dev.n_right(scores)) / self._n_dev
-
-    def calibrate(self) -> None:
-        """Trust the network only as far as that makes the right dev answers likelier, which may be not at all."""
-        scores, corrections = self.dev.choices.scores(self.linker.weights), self._dev_corrections()
-        self.linker.trust = min(_TRUSTS, key=lambda trust: self.dev.log_loss(scores + trust * corrections))
-        if not self.linker.trust:
-            self.linker.reader = None
-
-    def _dev_corrections(self) -> np.ndarray:
-        self.module.forget()
-        return self.module.corrections(self.dev.batch, self.dev.text, self.dev.choices)
+        """Return the dev accuracy, and leave the linker trusting the present weights as far as they deserve."""
+        return self._judge.set_trust()

@@ -1,0 +1,150 @@
+"""The linker's speed and memory, on one core. Times are CPU time.
+
+python benchmarks/linking_speed.py post MODEL LABELLED_FILE    against the procedure of Su's post
+python benchmarks/linking_speed.py news MODEL LABELLED_FILE    tagging and linking against tagging alone
+python benchmarks/linking_speed.py scale MODEL FOLDER          a worker with a generated KB of 5M entities
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+import elcore
+from elcore.corpus import read_examples
+from elcore.kb import KnowledgeBase
+from elcore.kb.entities import SCHEMA, clean
+from elcore.linker import Linker
+from elcore.linker.choices import NIL
+from elcore.linker.gold import Gold
+from elcore.model import Model
+
+N_ENTITIES, ALIASES_EACH = 5_000_000, 2  # Beside its name.
+WORKER = """
+import re, sys, time
+started = time.perf_counter()
+import elcore
+model = elcore.load(sys.argv[1])
+texts = open(sys.argv[2]).read().splitlines()
+model.annotate(texts[:10])
+print(f"first answer after {time.perf_counter() - started:.1f} s, of which CPU time {time.process_time():.1f} s")
+linked = [each.entity_id is not None for mentions in model.annotate(texts) for each in mentions]
+print(f"{sum(linked):,} of {len(linked):,} mentions linked")
+print(*re.findall("Rss(?:Anon|File).*", open("/proc/self/status").read()), sep="\\n")
+"""
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.process_time()
+    result = work()
+    return time.process_time() - started, result
+
+
+def against_the_post(folder: Path, labelled: Path) -> None:
+    """Both sides get the same shortlists from the same batched features, and ours starts with no encodings."""
+    linker = elcore.load(folder).linker
+    reader, examples = linker.reader, read_examples(labelled)
+    batch = Gold.of(examples, linker.tagger.tokenizer, linker.kb).batch
+
+    def one_at_a_time(batch, text, choices):
+        corrections = []
+        for group in range(len(choices)):
+            one = choices.take(np.array([group]))
+            descriptions = reader.read_descriptions(reader.descriptions(one.entities[one.entities != NIL]))
+            corrections.append(reader(batch, text, one, descriptions).numpy())
+        return np.concatenate(corrections)
+
+    def link():
+        return linker.link(batch.tokens, batch.spans, batch.types)[0].to_pylist()
+
+    link()  # Loads the kernels and embeds each spelling, for both sides.
+    reader.forget()
+    ours, answers = timed(link)
+    again, _ = timed(link)
+    reader.corrections = one_at_a_time
+    theirs, expected = timed(link)
+    print(f"{len(batch):,} mentions: one at a time {theirs:.1f} s, batched {ours:.2f} s ({theirs / ours:.1f} times)")
+    print(f"with the descriptions already encoded {again:.2f} s ({theirs / again:.1f} times)")
+    print(f"{sum(left != right for left, right in zip(answers, expected, strict=True))} answers differ")
+
+
+def against_tagging_alone(folder: Path, labelled: Path) -> None:
+    """Both sides have read other text first, as a worker has. The timed half is new to them."""
+    examples = read_examples(labelled)
+    texts, half = [example.text for example in examples], len(examples) // 2
+    seconds = {}
+    for name in "tagging", "tagging and linking":
+        model = elcore.load(folder)
+        model = model if "linking" in name else Model(model.tagger)
+        model.annotate_arrow(texts[:half])
+        seconds[name], found = timed(lambda model=model: model.annotate_arrow(texts[half:]))
+        mentions, n_tokens = found.field("mentions").flatten(), pc.sum(found.field("n_tokens")).as_py()
+        n_linked = pc.count(mentions.field("entity_id")).as_py()
+        print(f"{name}: {n_tokens / seconds[name]:,.0f} tokens a second, {n_linked:,} of {len(mentions):,} linked")
+    print(f"linking keeps {seconds['tagging'] / seconds['tagging and linking']:.0%} of the speed")
+
+
+def generated_entities(rng: np.random.Generator) -> pa.Table:
+    syllables = np.array([start + vowel for start in "bdfghklmnprstvwz" for vowel in ("a", "e", "i", "o", "u", "en")])
+    words = pa.array(["".join(parts).title() for parts in rng.choice(syllables, (200_000, 3))])
+
+    def phrases(count: int, n_words: int) -> pa.Array:
+        return pc.binary_join_element_wise(
+            *(words.take(rng.integers(len(words), size=count)) for _ in range(n_words)), " "
+        )
+
+    def lists(values: pa.Array) -> pa.Array:
+        return pa.ListArray.from_arrays(np.arange(N_ENTITIES + 1) * (len(values) // N_ENTITIES), values)
+
+    about = phrases(N_ENTITIES, 8)
+    columns = [
+        pa.array(np.arange(N_ENTITIES)).cast(pa.string()),
+        phrases(N_ENTITIES, 2),
+        lists(phrases(ALIASES_EACH * N_ENTITIES, 2)),
+        lists(pa.repeat("mens", N_ENTITIES)),
+        pc.binary_join_element_wise("summary", about, ": "),
+        lists(pa.StructArray.from_arrays([pa.repeat("summary", N_ENTITIES), about], ["predicate", "object"])),
+        rng.zipf(2, N_ENTITIES).astype(np.float32),
+        rng.integers(1800, 2000, N_ENTITIES, np.int32),
+    ]
+    return pa.table(columns, SCHEMA.names).cast(SCHEMA)
+
+
+def at_scale(folder: Path, work: Path) -> None:
+    """Give the model a generated KB, then annotate text full of its names in a new process."""
+    if not work.exists():
+        rng, model = np.random.default_rng(0), elcore.load(folder)
+        entities = generated_entities(rng)
+        seconds, kb = timed(lambda: KnowledgeBase.build(clean(entities)[0]))
+        print(f"indexed {len(kb):,} entities and {len(kb.names):,} aliases in {seconds:.0f} s")
+        model.linker = Linker.load(folder / "linker", model.tagger, kb)
+        model.tagger.use_aliases(model.linker.kb.spotting_aliases())
+        (work / "model").mkdir(parents=True)
+        model.save(work / "model")
+        names = kb.take("name", rng.integers(len(kb), size=100_000)).to_pylist()
+        lines = (f"Gisteren zei minister {name} dat het plan niet doorgaat." for name in names)
+        (work / "texts.txt").write_text("\n".join(lines))
+    subprocess.run([sys.executable, "-c", WORKER, work / "model", work / "texts.txt"], check=True)
+
+
+def main() -> None:
+    measures = {"post": against_the_post, "news": against_tagging_alone, "scale": at_scale}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("path", type=Path)
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    measures[options.measure](options.model, options.path)
+
+
+if __name__ == "__main__":
+    main()
