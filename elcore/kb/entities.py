@@ -26,7 +26,7 @@ SCHEMA = pa.schema(
         "since": pa.int32(),
     }
 )
-_POPULARITY = re.compile("popularity|populariteit|热度", re.IGNORECASE)
+POPULARITY = "popularity|populariteit|热度"
 _SINCE = re.compile(
     "since|born|birth.?date|date.of.birth|founded|inception|geboren|geboortedatum|geboortejaar|opgericht"
     "|geburtsdatum|gegründet|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)",
@@ -53,7 +53,7 @@ def make_entity(
     """
     stated = list(dict.fromkeys((predicate.strip(), value.strip()) for predicate, value in facts if value.strip()))
     if popularity is None:
-        numbers = (value for predicate, value in stated if _POPULARITY.fullmatch(predicate))
+        numbers = (value for predicate, value in stated if re.fullmatch(POPULARITY, predicate.lower()))
         popularity = next((float(value) for value in numbers if _NUMBER.fullmatch(value)), None)
     if since is None:
         years = (year_in(value) for predicate, value in stated if _SINCE.fullmatch(predicate))

@@ -14,7 +14,7 @@ from elcore.errors import InputError
 from elcore.formats.files import format_suffix, open_text, read_json_lines, read_table
 from elcore.formats.records import SURROGATE, UNREADABLE, field_key, no_field
 from elcore.formats.table_rows import scan_table
-from elcore.kb.entities import SCHEMA, Entity, make_entity, year_in
+from elcore.kb.entities import POPULARITY, SCHEMA, Entity, make_entity, year_in
 from elcore.kb.mediawiki import article_entity
 
 Format = Literal["ccks", "table", "articles", "wikidata", "mediawiki", "kb"]
@@ -150,10 +150,11 @@ def _read_list(path: str | Path, encoding: str, columns: Columns) -> Iterator[En
     aliases = [name for name in chosen("alias-columns", columns.alias_columns, _ALIAS_COLUMNS) if name != names[0]]
     types = chosen("type-column", [columns.type_column], _TYPE_COLUMNS)
     popularity, since = (
-        chosen("popularity-column", [columns.popularity_column]),
+        chosen("popularity-column", [columns.popularity_column], POPULARITY),
         chosen("since-column", [columns.since_column]),
     )
     facts = [name for name in header if name not in (id_column, names[0], *types)]
+    facts.sort(key=lambda name: name in (*aliases, *popularity))  # The network reads only a description's start.
 
     def split(row: dict[str, str], names: list[str]) -> list[str]:
         return [value for name in names if row[name].strip() for value in row[name].split(columns.separator)]
@@ -188,6 +189,7 @@ def _find_header(path: str | Path, encoding: str, columns: Columns) -> tuple[str
 
 
 def _count(value: str, place: str) -> float:
-    if not re.fullmatch(r"\d{1,30}(\.\d+)?", value.strip()):
-        raise InputError(f'{place}: the popularity "{value}" is not a plain number of zero or more, such as 1234.')
+    """Refuse 1.234 as well as 1,234, since either may mean a thousand times as much."""
+    if not re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,30}(\.\d+)?", value.strip()):
+        raise InputError(f'{place}: write the popularity "{value}" as a plain number, such as 1234 or 0.5.')
     return float(value)

@@ -200,6 +200,8 @@ def _index_names(entities: pa.Table) -> AliasIndex:
     keys = alias_keys(spellings).cast(pa.large_string())
     pairs = pa.table({"alias": keys, "entity": owners, "is_name": np.arange(len(owners)) < entities.num_rows})
     pairs = pairs.filter(pc.field("alias") != "").sort_by([("alias", "ascending"), ("entity", "ascending")])
+    if not pairs.num_rows:
+        raise InputError('No entity has a name. Check --name-column, or the field "subject".')
     # The sort is stable, so of an alias and a name with one key the name stays.
     distinct = np.diff(column(pairs, "entity").to_numpy(), prepend=-1) != 0
     distinct[run_offsets(pairs["alias"])[:-1]] = True

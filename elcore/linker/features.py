@@ -46,7 +46,7 @@ OVERLAPS = ("characters", "words", "facts", "names")
 def weight_bounds(name: str) -> tuple[float | None, float | None]:
     """Training may weaken evidence but not turn it round, as a KB that was made from the labels would have it do."""
     least = DEFAULT_WEIGHTS[name] / 4
-    if name.startswith("nil"):
+    if name in ("nil", "nil_labels"):
         return None, None
     return (least, None) if least >= 0 else (None, least)
 

@@ -43,7 +43,8 @@ class Network(nn.Module):
         self.in_mention = nn.Embedding(2, input_width)
         self.text, self.description = _Reader(input_width), _Reader(input_width)
         self.marks = nn.Embedding(N_MARKS, WIDTH)
-        self.candidate = _scorer(8 * WIDTH + len(FEATURES))
+        self.candidate = _scorer(6 * WIDTH + len(FEATURES))
+        self.expectation = nn.Linear(2 * WIDTH, 2 * WIDTH)
         self.nil = _scorer(2 * WIDTH + len(FEATURES))
         for table in self.in_mention, self.marks:
             nn.init.normal_(table.weight, std=0.2)
@@ -69,14 +70,16 @@ class Network(nn.Module):
         affinity = marked @ descriptions.states.mT / WIDTH**0.5
         to_description = (affinity + descriptions.padding[:, None]).softmax(2) @ descriptions.states
         to_text = (affinity.mT + text.padding[:, None]).softmax(2) @ marked
+        agreement = self.expectation(_drop(self, texts.summary))[choices.groups[~is_nil]] * descriptions.summary
         pooled = [
             _max_pool(to_description * marked, text.padding),
             _max_pool(to_text * descriptions.states, descriptions.padding),
-            text.summary * descriptions.summary,
-            text.summary * descriptions.summary.roll(WIDTH, 1),
+            agreement,
             text.summary,
         ]
         of_candidates = self.candidate(torch.cat([_drop(self, torch.cat(pooled, 1)), features[~is_nil]], 1))
+        # A direct path from the two summaries to the score; through the scorer alone, matching is slow to learn.
+        of_candidates = of_candidates + agreement.sum(1, keepdim=True) / WIDTH**0.5
         of_nil = self.nil(torch.cat([_drop(self, texts.summary), features[is_nil]], 1))
         return torch.cat((of_candidates, of_nil))[np.argsort(np.argsort(is_nil, kind="stable")), 0]
 
@@ -108,7 +111,7 @@ class _Reader(nn.Module):
 
 
 def _scorer(input_width: int) -> nn.Module:
-    """Return layers that start out at zero, so that training starts from the features' own scores."""
+    """Return layers that start out at zero, so that training starts near the features' own scores."""
     output = nn.Linear(WIDTH, 1)
     for parameter in output.parameters():
         nn.init.zeros_(parameter)

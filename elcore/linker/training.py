@@ -23,7 +23,7 @@ _MIN_IN_DOUBT = 100  # Fewer mentions are too few for cues or a network to learn
 _HELD_OUT_EVERY = 10
 _MENTIONS_TO_READ, _MIN_PASSES, _MAX_PASSES = 160_000, 3, 8
 _MIN_PER_EPOCH, MAX_PASSES_PER_EPOCH = 500, 3
-_BATCH_MENTIONS, _MIN_BATCHES = 128, 8
+_BATCH_MENTIONS, _MIN_BATCHES = 128, 16
 _SAME_NAME_RUN = 6
 _TRUSTS = np.linspace(0, 1.2, 7).round(1).tolist()
 

@@ -13,6 +13,7 @@ from elcore.corpus import Example
 from elcore.kb import Fold, KnowledgeBase
 from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.linker.cases import without_own_popularity
+from elcore.linker.features import DEFAULT_WEIGHTS
 from elcore.linker.gold import Gold
 from elcore.linker.linker import Trust
 from elcore.linker.scoring import linking_scores
@@ -46,7 +47,8 @@ def examples(names, count, seed):
 
 @pytest.fixture(scope="module")
 def recipe():
-    return Recipe(Tokenizer("nl"), examples(NAMES, 400, 0), examples(NAMES, 60, 1), kb=kb_of(entities(NAMES)), epochs=6)
+    texts, dev = examples(NAMES, 400, 0), examples(NAMES, 60, 1)
+    return Recipe(Tokenizer("nl"), texts[:2], dev, kb=kb_of(entities(NAMES)), links=texts[2:], epochs=10)
 
 
 @pytest.fixture(scope="module")
@@ -111,10 +113,17 @@ def test_the_crf_preset_links_by_cues(recipe):
     assert accuracy(linker) > 0.9
 
 
+def test_labels_without_links_leave_the_default_weights(recipe):
+    unlinked = [each._replace(linked=False) for each in recipe.dev]
+    linker = train(replace(recipe, train=unlinked, dev=unlinked, links=(), epochs=1), print)[0].linker
+    assert linker.weights.tolist() == pytest.approx(list(DEFAULT_WEIGHTS.values()))
+    assert not any(linker.trust)
+
+
 def test_the_linker_runs_on_a_transformer(recipe, tmp_path):
     transformers = pytest.importorskip("transformers")
     words = {
-        word.lower() for each in recipe.train for word in each.text.replace(".", " .").split() if not word.isdigit()
+        word.lower() for each in recipe.links for word in each.text.replace(".", " .").split() if not word.isdigit()
     }
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "?", "vaartuig", "rijdier", *sorted(words)]
     transformers.BertTokenizer(vocab={piece: row for row, piece in enumerate(pieces)}).save_pretrained(
@@ -122,7 +131,7 @@ def test_the_linker_runs_on_a_transformer(recipe, tmp_path):
     )
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(tmp_path / "bert")
-    tiny = replace(recipe, train=recipe.train[:20], links=recipe.train[20:], preset="transformer", epochs=12)
+    tiny = replace(recipe, preset="transformer", epochs=6)
     (tmp_path / "model").mkdir()
     train(replace(tiny, encoder=str(tmp_path / "bert")), print)[0].save(tmp_path / "model")
     linker = elcore.load(tmp_path / "model").linker
