@@ -28,12 +28,10 @@ def run(settings: AnnotateSettings) -> AnnotateSummary:
     output.refuse_foreign()
     inputs = Inputs(spark, settings, output)
     with output.writing(), light_queries(spark), ExitStack() as cleanup:
-        cleanup.callback(inputs.release)
+        cleanup.callback(spark.catalog.clearCache)
         inputs.read_changed()
         night = Night(settings, output, inputs, model_id)
         plan = night.plan(spark)
-        if plan:
-            cleanup.callback(plan.rows.unpersist)
         pruned = night.years_to_prune(plan)
         inputs.forget(night.prunes_everywhere)
         update_rejects(spark, output, inputs, plan, night.prunes_everywhere)

@@ -135,10 +135,6 @@ class Inputs:
         kept = {year: folder for year, folder in self.ledger.keys.items() if year not in touched}
         self.ledger.keys = kept | dict.fromkeys(years, name)
 
-    def release(self) -> None:
-        for frame in self._frames:
-            frame.unpersist()
-
     def _add_history(self, found: dict[str, KnownFile]) -> None:
         """A new file's bad rows are tolerated, unless this run prunes: the file may be a damaged copy of another."""
         tolerated = {row for file in self.before.values() for row in file.tolerated}

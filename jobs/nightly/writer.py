@@ -75,10 +75,11 @@ class Writer:
             self._annotated[year].add(counts)
 
     def _publish(self, years: list[int], model_id: str) -> None:
-        for year in [year for year in years if not self._expected(year)]:
-            self._output.remove_year(year)
-            years.remove(year)
-            progress(f"{label(year)}: removed")
+        for year in years:
+            if not self._expected(year):
+                self._output.remove_year(year)
+                progress(f"{label(year)}: removed")
+        years = [year for year in years if self._expected(year)]
         ready = {
             year: (self._output.pieces_folder(year), self._annotated[year]) for year in years if self._is_ready(year)
         }

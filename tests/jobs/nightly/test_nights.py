@@ -137,9 +137,9 @@ def test_pruning_removes_only_what_is_surely_gone(nights):
     assert nights.keys() == everything
 
     (nights.archive / "1.jsonl").unlink()
-    nights.write("2.jsonl", B, C, "{always broken")
+    nights.write("2.jsonl", B, C, "{always broken", ("e", "2021", GENT))
     assert nights.run(prune=True).removed == 2
-    assert nights.keys() == [(2020, "b"), (2020, "c")]
+    assert nights.keys() == [(2020, "b"), (2020, "c"), (2021, "e")]
     assert not (nights.out / "year=2019").exists()
 
 

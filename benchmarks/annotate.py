@@ -1,0 +1,100 @@
+"""The whole `annotate` job on one core, beside spaCy's bare NER loop and our own bare Python API.
+
+python benchmarks/annotate.py --language nl --model MODEL
+"""
+
+import argparse
+import os
+import random
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import pyarrow.dataset as ds
+import spacy
+from spacy.training import Example
+from timed_jobs import Document, annotate, data_folder, read_documents, start_up
+
+import elcore
+from elcore.corpus import read_examples
+
+SAMPLE = Path(__file__).parents[1] / "jobs/sample"
+
+
+def spacy_speed(language: str, texts: list[str], characters: int) -> float:
+    """Return the characters a second of spaCy's default NER, at its better batch size, on random paragraphs.
+
+    Its speed follows its architecture, so a short training on the bundled sample is enough.
+    """
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank(language)
+    nlp.add_pipe("ner")
+    examples = [
+        Example.from_dict(nlp.make_doc(each.text), {"entities": [(m.start, m.end, m.type) for m in each.mentions]})
+        for each in read_examples(SAMPLE / language / "train.jsonl", "utf-8")
+    ]
+    optimizer = nlp.initialize(lambda: examples)
+    for batch in spacy.util.minibatch(examples * 5, 16):
+        nlp.update(batch, sgd=optimizer)
+    paragraphs = [paragraph for text in texts for paragraph in text.split("\n") if paragraph]
+    sample = random.Random(0).sample(paragraphs, len(paragraphs) * characters // sum(map(len, paragraphs)))
+    seconds = []
+    for batch_size in (32, 256):
+        started = time.process_time()
+        for _ in nlp.pipe(sample, batch_size=batch_size):
+            pass
+        seconds.append(time.process_time() - started)
+    return sum(map(len, sample)) / min(seconds)
+
+
+def bare_seconds(model: Path, documents: list[Document]) -> float:
+    loaded = elcore.load(model)
+    texts, dates = [each["text"] for each in documents], [each["date"] for each in documents]
+    loaded.annotate([texts[0][:200]])
+    started = time.process_time()
+    loaded.annotate(texts, dates)
+    return time.process_time() - started
+
+
+def check(out: Path, documents: list[Document]) -> int:
+    """Check that each document is there once, with exact offsets. Return the number of mentions."""
+    texts, n_mentions = {each["id"]: each["text"] for each in documents}, 0
+    for batch in ds.dataset(out).to_batches(columns=["id", "mentions"], batch_size=64):
+        for row in batch.to_pylist():
+            text = texts.pop(row["id"])
+            assert all(text[each["start"] : each["end"]] == each["text"] for each in row["mentions"])
+            n_mentions += len(row["mentions"])
+    assert not texts
+    return n_mentions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--language", choices=["nl", "zh"], required=True)
+    parser.add_argument("--model", type=Path, required=True)
+    arguments = parser.parse_args()
+    archive = data_folder(f"archive-{arguments.language}")
+    documents = list(read_documents(archive))
+    texts = [each["text"] for each in documents]
+    with tempfile.TemporaryDirectory() as folder:
+        bare = bare_seconds(arguments.model, documents)  # First, so that kernels are compiled and files cached.
+        empty = start_up(documents, arguments.model, Path(folder), cores=1)
+        job = annotate(archive, arguments.model, Path(folder, "out"), cores=1)
+        n_mentions = check(Path(folder, "out"), documents)
+    peer = sum(map(len, texts)) / spacy_speed(
+        arguments.language, texts, {"nl": 600_000, "zh": 120_000}[arguments.language]
+    )
+    tokens = job.summary["tokens"]
+    print(f"{len(documents):,} documents, {tokens:,} tokens, {n_mentions:,} mentions; all there once, offsets exact")
+    for name, seconds in (("whole job", job.seconds), ("Python API", bare), ("spaCy, from a sample", peer)):
+        print(f"{name:22} {seconds:7.1f} s {tokens / seconds:10,.0f} tokens/s {peer / seconds:5.1f} times spaCy")
+    kept = bare / (job.seconds - empty.seconds)
+    print(f"start-up {empty.seconds:.1f} s; beyond it the job has {kept:.0%} of the API's speed")
+    print(f"CPU seconds: job {job.cpu_seconds:.1f}, start-up {empty.cpu_seconds:.1f}")
+    print(f"peak memory of a Python worker: {job.worker_megabytes:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""What a night costs, how the job scales to two cores, and what one giant document does, on archive-zh.
+
+python benchmarks/nights.py --model MODEL [--only nights|cores|giant]
+"""
+
+import argparse
+import tempfile
+from itertools import groupby
+from pathlib import Path
+
+from timed_jobs import Document, Timing, annotate, data_folder, read_documents, start_up, write_documents
+
+
+def show(name: str, timing: Timing) -> None:
+    counts = f"{timing.summary['annotated']:,} of {timing.summary['read']:,} annotated"
+    costs = f"{timing.cpu_seconds:.1f} CPU s, worker {timing.worker_megabytes:,.0f} MB"
+    print(f"{name}: {timing.seconds:.1f} s ({costs}), {counts}", flush=True)
+
+
+def copies(documents: list[Document], numbers: range) -> list[Document]:
+    return [each | {"id": f"{each['id']}-{number}"} for each in documents for number in numbers]
+
+
+def nights(documents: list[Document], model: Path, folder: Path) -> None:
+    """Ten times the archive; then a night with nothing new, and one with 1% more documents in the latest year."""
+    archive, out = folder / "archive", folder / "out"
+    for year, group in groupby(documents, lambda each: each["date"][:4]):
+        write_documents(archive / f"{year}.jsonl", copies(list(group), range(10)))
+    show("start-up", empty := start_up(documents, model, folder, cores=2))
+    show("ten times the archive", full := annotate(archive, model, out, cores=2))
+    show("nothing new", annotate(archive, model, out, cores=2))
+    new = [each | {"date": documents[-1]["date"]} for each in copies(documents[::10], range(10, 11))]
+    write_documents(archive / "tonight.jsonl", new)
+    show("1% new", night := annotate(archive, model, out, cores=2))
+    print(f"beyond start-up, {(night.seconds - empty.seconds) / (full.seconds - empty.seconds):.1%} of the full run")
+
+
+def cores(documents: list[Document], model: Path, folder: Path) -> None:
+    archive, seconds = write_documents(folder / "archive.jsonl", documents), {}
+    for count in (1, 2):
+        show(f"start-up on {count}", empty := start_up(documents, model, folder, count))
+        show(f"archive on {count}", full := annotate(archive, model, folder / f"out-{count}", count))
+        seconds[count] = full.seconds - empty.seconds
+    print(f"beyond start-up, two cores are {seconds[1] / seconds[2]:.2f} times as fast as one")
+
+
+def giant(documents: list[Document], model: Path, folder: Path) -> None:
+    text = "\n".join(each["text"] for each in documents)[:10_000_000]
+    rows = [*documents[:5000], documents[0] | {"id": "giant", "text": text}]
+    show(
+        "one document of 10M characters", annotate(write_documents(folder / "a.jsonl", rows), model, folder / "out", 2)
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (nights, cores, giant)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    documents = sorted(read_documents(data_folder("archive-zh")), key=lambda each: each["date"])
+    for name in [arguments.only] if arguments.only else parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](documents, arguments.model, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
