@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,19 +78,18 @@ def against_the_post(folder: Path, labelled: Path) -> None:
 
 
 def against_tagging_alone(folder: Path, labelled: Path) -> None:
-    """Both sides have read other text first, as a worker has. The timed half is new to them."""
-    examples = read_examples(labelled)
-    texts, half = [example.text for example in examples], len(examples) // 2
-    seconds = {}
-    for name in "tagging", "tagging and linking":
-        model = elcore.load(folder)
-        model = model if "linking" in name else Model(model.tagger)
-        model.annotate_arrow(texts[:half])
-        seconds[name], found = timed(lambda model=model: model.annotate_arrow(texts[half:]))
+    """Time half of the text after the other half, and again with every word and entity cached, as in a long job."""
+    texts = [example.text for example in read_examples(labelled)]
+    linking, tagging = elcore.load(folder), Model(elcore.load(folder).tagger)
+    for model in tagging, linking:
+        model.annotate_arrow(texts[::2])
+    for name in "new text", "cached":
+        (alone, _), (both, found) = (timed(partial(model.annotate_arrow, texts[1::2])) for model in (tagging, linking))
         mentions, n_tokens = found.field("mentions").flatten(), pc.sum(found.field("n_tokens")).as_py()
-        n_linked = pc.count(mentions.field("entity_id")).as_py()
-        print(f"{name}: {n_tokens / seconds[name]:,.0f} tokens a second, {n_linked:,} of {len(mentions):,} linked")
-    print(f"linking keeps {seconds['tagging'] / seconds['tagging and linking']:.0%} of the speed")
+        print(
+            f"{name}: {n_tokens / alone:,.0f} tokens a second, with linking {n_tokens / both:,.0f} ({alone / both:.0%});"
+            f" {pc.count(mentions.field('entity_id')).as_py():,} of {len(mentions):,} mentions linked"
+        )
 
 
 def generated_entities(rng: np.random.Generator) -> pa.Table:

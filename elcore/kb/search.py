@@ -8,7 +8,7 @@ from elcore.jit import kernel
 Packed = tuple[np.ndarray, np.ndarray]
 """Strings as their UTF-8 bytes and the offsets that bound each."""
 
-MAX_NEAR_BYTES = 192
+_MAX_NEAR_BYTES = 192
 _NEIGHBOURS = 24
 _SPACE, _R, _N, _M, _ONE, _L, _ZERO, _O = b" rnm1l0o"
 
@@ -70,11 +70,11 @@ def near(known: Packed, wanted: Packed, allowed: np.ndarray) -> np.ndarray:
     An edit leaves the start or the end of a string intact, so callers also search the strings reversed.
     """
     n_known = len(known[1]) - 1
-    ours, theirs, costs = np.empty((3, 2 * MAX_NEAR_BYTES), np.int64)
+    ours, theirs, costs = np.empty((3, 2 * _MAX_NEAR_BYTES), np.int64)
     found = [(0, 0, 0)]
-    for query in np.flatnonzero(allowed):
+    for query in range(len(allowed)):
         text = _string(wanted, query)
-        if len(text) > MAX_NEAR_BYTES:
+        if not allowed[query] or len(text) > _MAX_NEAR_BYTES:
             continue
         letters = _letters(text, ours)
         place = _bound(known, 0, n_known, 0, text, 0)
@@ -113,7 +113,7 @@ def _bound(known: Packed, low: int, high: int, depth: int, text: np.ndarray, pas
         middle = (low + high) // 2
         start, end, order = bounds[middle] + depth, bounds[middle + 1], 0
         for position in range(len(text)):
-            order = np.int64(codes[start + position]) - np.int64(text[position]) if start + position < end else -1
+            order = int(np.int64(codes[start + position]) - text[position]) if start + position < end else -1
             if order:
                 break
         if order < past:

@@ -106,7 +106,8 @@ def _read_ccks(path: str | Path, encoding: str) -> Iterator[Entity]:
 
 def _read_articles(path: str | Path, encoding: str) -> Iterator[Entity]:
     """Yield an entity for each article, and one without facts for each target of `links` that has no article."""
-    titles, targets = set(), set()
+    titles: set[str] = set()
+    targets: set[str] = set()
     for line, record in read_json_lines(path, encoding):
         try:
             title = _text(record["title"]).strip()

@@ -27,5 +27,6 @@ class Gold(NamedTuple):
         spans = gold_spans(examples, tokens, types)
         positions = np.flatnonzero(linked & (spans.first < spans.stop))
         positions = positions[np.argsort(spans.first[positions], kind="stable")]
-        batch = Mentions(tokens, spans.select(positions), types, [example.date for example in examples])
+        dates, spellings = [example.date for example in examples], [mentions[row].text for row in positions]
+        batch = Mentions(tokens, spans.select(positions), types, dates, spellings)
         return cls(batch, kb.find([mention.entity_id for mention in mentions])[positions], positions)

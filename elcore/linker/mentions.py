@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from elcore.arrays import ranges, row_at
 from elcore.kb.entities import year_in
-from elcore.kb.index import span_keys
+from elcore.kb.index import alias_keys, span_keys
 from elcore.linker.kinds import PERSON, kind_bits
 from elcore.text import CASES, Spans, Tokens
 from elcore.text.hashing import combine, hash_strings
@@ -27,6 +27,7 @@ class Mentions:
     spans: Spans
     types: Sequence[str]
     dates: Sequence[Any] | pa.Array | None = None
+    spellings: Sequence[str] | None = None  # For labelled mentions, which may cover only a part of a token.
 
     def __len__(self) -> int:
         return len(self.spans.first)
@@ -34,7 +35,8 @@ class Mentions:
     @cached_property
     def names(self) -> pa.DictionaryArray:
         """The key of each mention, among the batch's distinct keys."""
-        return span_keys(self.tokens, self.spans).dictionary_encode()
+        keys = span_keys(self.tokens, self.spans) if self.spellings is None else alias_keys(self.spellings)
+        return keys.dictionary_encode()
 
     @cached_property
     def documents(self) -> np.ndarray:
@@ -72,6 +74,8 @@ class Mentions:
         fuller = np.full(len(self), -1)
         for found, allowed in (offers[after], self.kinds == PERSON), (offers[after - 1], True):
             fuller = np.where(allowed & (found // len(self) == wanted // len(self)), found % len(self), fuller)
+        sizes = self.spans.stop - self.spans.first
+        fuller[sizes[fuller] <= sizes] = -1  # Only `spellings` can cause this, and it would make a cycle.
         while (chained := (fuller >= 0) & (fuller[fuller] >= 0)).any():
             fuller[chained] = fuller[fuller[chained]]
         return fuller

@@ -72,8 +72,8 @@ class Network(nn.Module):
         to_text = (affinity.mT + text.padding[:, None]).softmax(2) @ marked
         agreement = self.expectation(_drop(self, texts.summary))[choices.groups[~is_nil]] * descriptions.summary
         pooled = [
-            _max_pool(to_description * marked, text.padding),
-            _max_pool(to_text * descriptions.states, descriptions.padding),
+            torch.addcmul(text.padding[..., None], to_description, marked).amax(1),
+            torch.addcmul(descriptions.padding[..., None], to_text, descriptions.states).amax(1),
             agreement,
             text.summary,
         ]
@@ -107,7 +107,7 @@ class _Reader(nn.Module):
         padding, weights = padded(states.new_zeros(len(states)), -_FAR), padded(focus.to(states), 0)
         states = padded(states, 0)
         mean = (weights[:, None] @ states)[:, 0] / weights.sum(1, keepdim=True)
-        return Encoded(states, padding, torch.cat((mean, _max_pool(states, padding)), 1))
+        return Encoded(states, padding, torch.cat((mean, (states + padding[..., None]).amax(1)), 1))
 
 
 def _scorer(input_width: int) -> nn.Module:
@@ -116,10 +116,6 @@ def _scorer(input_width: int) -> nn.Module:
     for parameter in output.parameters():
         nn.init.zeros_(parameter)
     return nn.Sequential(nn.Linear(input_width, WIDTH), nn.ReLU(), output)
-
-
-def _max_pool(states: Tensor, padding: Tensor) -> Tensor:
-    return (states + padding[..., None]).amax(1)
 
 
 def _drop(module: nn.Module, values: Tensor) -> Tensor:

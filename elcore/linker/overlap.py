@@ -116,7 +116,7 @@ def _mix(left: np.uint64, right: np.uint64) -> np.uint64:
 
 
 @kernel
-def _place(sets: np.ndarray, row: int, kind: int, value: np.uint64) -> tuple[int, np.uint32]:
+def _place(sets: np.ndarray, row: int, kind: int, value: np.uint64) -> tuple[np.int64, np.uint32]:
     """Return the slot of a set that holds a value or else is free for it, and what stands for the value there."""
     mixed = _mix(value + np.uint64(kind), np.uint64(0))
     slot, stamp = np.int64(mixed >> np.uint64(55)), np.uint32(mixed >> np.uint64(16) | np.uint64(1))

@@ -80,6 +80,7 @@ def linker(sample_model):
         ("[Karolien De Wever|PER] sprak. [De Wever|PER] ging.", [None, None]),
         ("[Europese Commissie|ORG] en de [Commissie|ORG]", ["commissie", "commissie"]),
         ("[Noord Holland|LOC] en [Holland|LOC]", ["noord-holland", None]),
+        ("Een [Amsterdam]mer.", ["amsterdam"]),
         ("Geen namen.", []),
     ],
 )
