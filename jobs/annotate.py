@@ -15,15 +15,15 @@ from jobs.nightly.writer import Writer
 from jobs.publish import local_folder
 from jobs.session import light_queries, spark_session
 from jobs.settings.annotate import AnnotateSettings
-from jobs.storage import locate
+from jobs.storage import has_scheme, locate
 from jobs.summary import progress
 
 
 def run(settings: AnnotateSettings) -> AnnotateSummary:
     started = time.monotonic()
-    spark = spark_session(settings)
-    model = local_folder(settings.model)
+    model = local_folder(settings.model, spark_session(settings) if has_scheme(settings.model) else None)
     model_id = elcore.model_id(model)
+    spark = spark_session(settings)
     output = Output(*locate(settings.out, spark))
     output.refuse_foreign()
     inputs = Inputs(spark, settings, output)

@@ -74,6 +74,8 @@ def publish(
     is locked, and holds the earlier output. A non-empty `out` that is not an output of this kind is refused.
     """
     fs, target = locate(out, spark)
+    if isinstance(fs, LocalFileSystem) and fs.native(target).is_mount():
+        raise InputError(f"{out}: is a mount point, which cannot be swapped. Give --out a folder inside it.")
     swap = _swap_beside(fs, target)
     with fs.lock(f"{swap.work}.lock", str(out)):
         swap.settle()

@@ -28,6 +28,7 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    "spark.buffer.pageSize": "4m",  # Else every small sort or join first clears 64 MB.
 }
 
 

@@ -25,6 +25,7 @@ from jobs.storage import locate
 from jobs.summary import progress
 
 _KEYS = {"id": "string", "date": "string", "text_hash": "string", "source": "string", "position": "long"}
+_EMPTY_FILE = 2**32  # Stands among the 32-bit hashes of bad rows for a file that has no rows at all.
 _SURVEY = (
     "count_if(reason IS NULL)",
     "collect_set(if(reason IS NULL, NULL, hash(raw)))",
@@ -48,7 +49,7 @@ class Inputs:
         self.read_now: set[str] = set()
         self.forgotten: set[str] = set()
         self._frames: list[DataFrame] = []
-        self._options = hashlib.sha256(repr(settings.read_options()).encode()).hexdigest()[:12]
+        self._options = repr(settings.read_options())
 
     def read_changed(self) -> None:
         """Load the ledger, then read the files that are new, have changed, or could not be read last time."""
@@ -141,6 +142,8 @@ class Inputs:
         wary = self._settings.prune and bool(self._output.years())
         for path, file in found.items():
             earlier = self.before.get(path)
+            if not (file.documents or file.rejected):
+                file.bad_rows = {_EMPTY_FILE}
             file.tolerated = file.bad_rows & tolerated if earlier or wary else file.bad_rows
             file.years_ever = set(file.documents) | (earlier.years_ever if earlier else set())
 
@@ -149,4 +152,6 @@ class Inputs:
         return not fs.exists(full)
 
     def _describe(self, path: str) -> KnownFile:
-        return KnownFile(size=self.given[path].size, modified=self.given[path].modified, options=self._options)
+        file = self.given[path]  # Its name within the archive can give its documents their id and date.
+        options = hashlib.sha256(repr((self._options, file.name)).encode()).hexdigest()[:12]
+        return KnownFile(size=file.size, modified=file.modified, options=options)

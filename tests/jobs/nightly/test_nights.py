@@ -130,10 +130,13 @@ def test_pruning_removes_only_what_is_surely_gone(nights):
         nights.run("other.jsonl", prune=True)
     (nights.archive / "other.jsonl").unlink()
 
-    nights.write("1.jsonl")  # An export that failed.
+    (nights.archive / "1.jsonl").unlink()
+    nights.write("1b.jsonl")  # An export that failed.
+    assert nights.run(prune=True).removed == 0
+    (nights.archive / "1b.jsonl").unlink()
+    nights.write("1.jsonl")
     nights.write("2.jsonl", B, '{"id": "c", "da', "{always broken")
-    assert nights.run(prune=True).removed == 0
-    assert nights.run(prune=True).removed == 0
+    assert [nights.run(prune=True).removed for _ in range(2)] == [0, 0]
     assert nights.keys() == everything
 
     (nights.archive / "1.jsonl").unlink()
