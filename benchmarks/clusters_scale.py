@@ -27,14 +27,14 @@ def zipf(random: np.random.Generator, exponent: float, size: int) -> np.ndarray:
     return np.minimum(random.pareto(exponent - 1, size), 1e12).astype(np.int64)
 
 
-def write_million(path: Path, number: int) -> None:
+def write_million(path: Path, number: int, exponent: float) -> None:
     """Write a million words from a chain of hidden classes, each with an endless supply of ever rarer words."""
     random, n_sentences = np.random.default_rng(number), DOCUMENT * FILE
     successors = np.random.default_rng(0).pareto(0.25, (CLASSES, 4096)).clip(0, 1e12).astype(np.int64) % CLASSES
     hidden, words = np.zeros(n_sentences, np.int64), []
     for _ in range(SENTENCE):
         hidden = successors[hidden, zipf(random, 1.25, n_sentences) % 4096]
-        words.append(zipf(random, 1.72, n_sentences) * CLASSES + hidden)
+        words.append(zipf(random, exponent, n_sentences) * CLASSES + hidden)
     texts = pa.array(np.column_stack(words).ravel()).cast(pa.string())
     for size, separator in ((SENTENCE, " "), (DOCUMENT, "\n")):
         texts = pc.binary_join(pa.ListArray.from_arrays(np.arange(0, len(texts) + 1, size), texts), separator)
@@ -55,8 +55,8 @@ def measure(command: list[str]) -> dict[str, float]:
     job = psutil.Popen(command, stdout=subprocess.PIPE)
     peaks, cpu = Counter(), {}
     while job.poll() is None:
-        with suppress(psutil.Error):
-            for process in [job, *job.children(recursive=True)]:
+        for process in [job, *job.children(recursive=True)]:
+            with suppress(psutil.Error):
                 name = f"{role(process, job.pid)}_mb"
                 peaks[name] = max(peaks[name], process.memory_info().rss >> 20)
                 cpu[process.pid] = sum(process.cpu_times()[:2])
@@ -72,13 +72,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--work", type=Path, required=True, help="folder for the archives and the results")
     parser.add_argument("--millions", type=int, nargs="+", default=[13, 130], help="sizes in millions of tokens")
+    parser.add_argument("--exponent", type=float, default=1.72, help="Zipf exponent; lower gives more rare words")
     arguments, flags = parser.parse_known_args()
     for millions in arguments.millions:
-        archive = arguments.work / f"archive-{millions}"
+        archive = arguments.work / f"archive-{millions}-{arguments.exponent}"
         archive.mkdir(parents=True, exist_ok=True)
         for number in range(millions):
             if not (path := archive / f"{number}.parquet").exists():
-                write_million(path, number)
+                write_million(path, number, arguments.exponent)
         out = arguments.work / f"features-{time.time_ns()}"
         command = [sys.executable, "-m", "jobs.cli", "features", "--archive", str(archive), "--out", str(out)]
         row = measure([*command, "--language", "nl", "--pretokenized", "--only", "words", "--json", *flags])

@@ -8,7 +8,7 @@ import pyarrow as pa
 from elcore.errors import InputError
 
 MAX_CLUSTERS = 65_000
-_LINE = re.compile(r"""\s*(?P<word>\S.*?)\s*\t\s*(?P<cluster>\d{1,9})(\t.*|\s*)""", re.DOTALL)
+_LINE = re.compile(r"""\s*(?P<word>\S[^\t]*?)\s*\t\s*(?P<cluster>\d{1,9})(\t.*|\s*)""", re.DOTALL)
 _MARKERS = ("<s>", "</s>", "<unk>")
 
 

@@ -1,9 +1,11 @@
 """A sparse matrix split by rows, held in this process or on Spark's executors behind one interface."""
 
+import gc
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -94,9 +96,20 @@ class SparkShards:
         """Yield the results as an RDD that can be used until the block ends."""
         sent = self.rdd.context.broadcast(shared)
         try:
-            yield self.rdd.map(lambda shard: function(shard, sent.value))
+            yield self.rdd.map(lambda shard: _call(function, shard, sent.value))
         finally:
             sent.destroy()
+
+
+def _call(function: Callable[[Shard, Any], Any], shard: Shard, shared: Any) -> Any:
+    _freeze_libraries()
+    return function(shard, shared)
+
+
+@cache
+def _freeze_libraries() -> None:
+    """Spark collects garbage after every task, and walking all that is imported takes longer than a small task."""
+    gc.freeze()
 
 
 def shard_counts(rows: Rows, counter: Counting, shape: tuple[int, int], n_shards: int | None) -> Shards:

@@ -66,6 +66,7 @@ class DistributedExchange:
             delivered = parcels.flatMap(iter).partitionBy(n_workers, int).values()
             for moved, clusters in delivered.mapPartitions(partial(_move, sizes=sizes)).collect():
                 proposal[moved] = clusters
+            delivered.cleanShuffleDependencies()  # Else every round's parcels stay on disk until the JVM collects.
         return proposal
 
 
