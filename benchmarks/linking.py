@@ -17,12 +17,13 @@ import numpy as np
 import pyarrow as pa
 
 from elcore.corpus import Example, read_examples
-from elcore.kb import KnowledgeBase
+from elcore.kb import Fold, KnowledgeBase
 from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.kb.index import alias_keys
 from elcore.kb.sources import Columns, read_source, source_format
 from elcore.linker import Linker, training
 from elcore.linker.candidates import candidates_of
+from elcore.linker.cases import without_own_popularity
 from elcore.linker.choices import NIL
 from elcore.linker.linker import Trust
 from elcore.linker.overlap import Overlapper
@@ -100,18 +101,19 @@ def show(name: str, value: float) -> None:
     print(f"{name:44}{100 * value:6.1f}", flush=True)
 
 
-def fit(recipe: Recipe) -> tuple[Model, Linker]:
+def fit(recipe: Recipe) -> tuple[Model, Linker, float]:
+    """Return the model, its linker, and the dev accuracy on mentions that have a candidate."""
     started = time.process_time()
-    model, _ = train(recipe, lambda line: print(line, file=sys.stderr, flush=True))
+    model, progress = train(recipe, lambda line: print(line, file=sys.stderr, flush=True))
     assert model.linker
     print(f"trained in {time.process_time() - started:.0f} s of CPU time, {model.linker.trust}", flush=True)
-    return model, model.linker
+    return model, model.linker, progress.best_scores.get("linking", np.nan)
 
 
 def accuracy(data: Data, out: Path | None) -> None:
     recipe, test = data
     assert recipe.kb is not None
-    model, linker = fit(recipe)
+    model, linker, _ = fit(recipe)
     if out:
         out.mkdir(parents=True)
         model.save(out)
@@ -150,9 +152,14 @@ def ablation(data: Data) -> None:
     }
     for name, (variant, comparing) in variants.items():
         with patch.object(Overlapper, "compare", comparing), patch.object(training, "MAX_PASSES_PER_EPOCH", 1):
-            linker = fit(variant)[1]
-            show(name, linking_scores(linker, test, None)["accuracy"])
-    show("prior only", prior_accuracy(linker.kb, test))
+            _, linker, dev_accuracy = fit(variant)
+            show(f"{name}, dev", dev_accuracy)
+            show(f"{name}, test", linking_scores(linker, test, None)["accuracy"])
+        if name == "full":
+            folds = [Fold(np.arange(len(recipe.dev)), linker.kb)]
+            (held_out,) = without_own_popularity(folds, recipe.dev, [*recipe.train, *recipe.links])
+            show("prior only, dev", prior_accuracy(held_out.kb, list(recipe.dev)))
+            show("prior only, test", prior_accuracy(linker.kb, test))
 
 
 def main() -> None:

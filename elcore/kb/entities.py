@@ -27,10 +27,9 @@ SCHEMA = pa.schema(
     }
 )
 POPULARITY = "popularity|populariteit|热度"
-_SINCE = re.compile(
+SINCE = (
     "since|born|birth.?date|date.of.birth|founded|inception|geboren|geboortedatum|geboortejaar|opgericht"
-    "|geburtsdatum|gegründet|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)",
-    re.IGNORECASE,
+    "|geburtsdatum|gegründet|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)"
 )
 _YEAR = re.compile(r"(?<!\d)(\d{4})(?:\d{4})?(?!\d)")
 _BEFORE_OUR_ERA = re.compile(r"^-|前|\bBC|v\. ?Chr", re.IGNORECASE)
@@ -56,7 +55,7 @@ def make_entity(
         numbers = (value for predicate, value in stated if re.fullmatch(POPULARITY, predicate.lower()))
         popularity = next((float(value) for value in numbers if _NUMBER.fullmatch(value)), None)
     if since is None:
-        years = (year_in(value) for predicate, value in stated if _SINCE.fullmatch(predicate))
+        years = (year_in(value) for predicate, value in stated if re.fullmatch(SINCE, predicate.lower()))
         since = min(filter(None, years), default=None)
     return {
         "entity_id": entity_id.strip(),

@@ -14,7 +14,7 @@ from elcore.errors import InputError
 from elcore.formats.files import format_suffix, open_text, read_json_lines, read_table
 from elcore.formats.records import SURROGATE, UNREADABLE, field_key, no_field
 from elcore.formats.table_rows import scan_table
-from elcore.kb.entities import POPULARITY, SCHEMA, Entity, make_entity, year_in
+from elcore.kb.entities import POPULARITY, SCHEMA, SINCE, Entity, make_entity, year_in
 from elcore.kb.mediawiki import article_entity
 
 Format = Literal["ccks", "table", "articles", "wikidata", "mediawiki", "kb"]
@@ -53,7 +53,7 @@ def source_format(path: str | Path, encoding: str) -> Format:
         if "<mediawiki" not in head:
             raise InputError(f"{path}: this XML is not a MediaWiki dump.")
         return "mediawiki"
-    if not head.startswith(("{", "[")):
+    if not head.startswith(("{", "[")) and format_suffix(path) not in (".json", ".jsonl", ".ndjson"):
         return "table"
     _, record = next(read_json_lines(path, encoding), (0, {}))
     if "labels" in record or "claims" in record:
@@ -152,7 +152,7 @@ def _read_list(path: str | Path, encoding: str, columns: Columns) -> Iterator[En
     types = chosen("type-column", [columns.type_column], _TYPE_COLUMNS)
     popularity, since = (
         chosen("popularity-column", [columns.popularity_column], POPULARITY),
-        chosen("since-column", [columns.since_column]),
+        chosen("since-column", [columns.since_column], SINCE),
     )
     facts = [name for name in header if name not in (id_column, names[0], *types)]
     facts.sort(key=lambda name: name in (*aliases, *popularity))  # The network reads only a description's start.
@@ -170,7 +170,7 @@ def _read_list(path: str | Path, encoding: str, columns: Columns) -> Iterator[En
             split(row, types),
             [(name, value) for name in facts for value in split(row, [name])],
             next((_count(value, f"{path}:{line}") for value in split(row, popularity)), None),
-            next((year_in(value) for value in split(row, since)), None),
+            min(filter(None, (_year(value, f"{path}:{line}") for value in split(row, since))), default=None),
         )
 
 
@@ -189,8 +189,15 @@ def _find_header(path: str | Path, encoding: str, columns: Columns) -> tuple[str
     raise InputError(f"{path}: {reason}. Pass --id-column.")
 
 
+def _year(value: str, place: str) -> int | None:
+    """Refuse a spreadsheet's day number, and a date without its century."""
+    if re.fullmatch(r"\d{5}(\.\d+)?|\d\d?[-/.]\d\d?[-/.]\d\d", value.strip()):
+        raise InputError(f'{place}: write the date "{value}" with a four-digit year, such as 1970-12-21.')
+    return year_in(value)
+
+
 def _count(value: str, place: str) -> float:
     """Refuse 1.234 as well as 1,234, since either may mean a thousand times as much."""
-    if not re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,30}(\.\d+)?", value.strip()):
+    if not re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,20}(\.\d+)?([eE][+-]?[01]?\d)?", value.strip()):
         raise InputError(f'{place}: write the popularity "{value}" as a plain number, such as 1234 or 0.5.')
     return float(value)

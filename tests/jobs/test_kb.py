@@ -91,6 +91,7 @@ def test_a_list_takes_other_columns_and_extends_a_kb(build, tmp_path):
         ("a.csv", "id,name\n1,Gent\n,Luik\n", 'a.csv:3: "id" is empty'),
         ("a.csv", "id,name,popularity\n1,Gent,1.234\n", "a.csv:2: write the popularity"),
         ("a.jsonl", '{"subject_id": "1"}\n', "No entity has a name"),
+        ("a.csv", "id,name,born\n1,Gent,25923\n", "a.csv:2: write the date"),
         ("a.csv", "", "holds no entities"),
         ("a.jsonl", '{"subject_id": "1"}\n{"subject": "Gent"}\n', 'a.jsonl:2: no field "subject_id"'),
         ("a.jsonl", '{"subject_id": "1", "data": ["x"]}\n', 'a.jsonl:1: "data" must be'),
