@@ -46,7 +46,7 @@ class FeatureTable(nn.Module):
         self._index = HashIndex(np.zeros(0, np.uint64))
 
     def fit(self, hashes: np.ndarray, counts: np.ndarray, rarity: float) -> None:
-        """Make a row for each recurring feature. In training, one met `rarity` times is left out of half the batches."""
+        """Make a row for each recurring feature. In training, one met `rarity` times is dropped half the time."""
         self.rarity = rarity
         distinct, inverse = np.unique(hashes.ravel(), return_inverse=True)
         totals = np.bincount(inverse, np.broadcast_to(counts[:, None], hashes.shape).ravel(), len(distinct))

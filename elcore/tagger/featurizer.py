@@ -95,7 +95,7 @@ class Featurizer:
         if self.conjunctions or self.tokenizer.by_character:
             keys = hash_strings(tokens.keys)
             word = neighbours(keys)
-            kinds = [word[:2], word[1:]]
+            kinds: list[tuple[np.ndarray, ...]] = [word[:2], word[1:]]
             if self.conjunctions:
                 case = neighbours(tokens.cases)
                 kinds += [case, (word[0], case[1]), (case[1], word[2]), (case[0], word[1], case[2])]

@@ -77,7 +77,7 @@ class PointerHead(Head):
     def decode(self, scores: Tensor, sentences: np.ndarray) -> tuple[Spans, np.ndarray]:
         """Pair each start with the nearest end of its type in its sentence."""
         logits = _array(scores)
-        starts, ends = (logits[:, side::2].T > np.log(self.THRESHOLD / (1 - self.THRESHOLD)) for side in (0, 1))
+        starts, ends = (np.log(self.THRESHOLD / (1 - self.THRESHOLD)) < logits[:, side::2].T for side in (0, 1))
         # Flat positions run through one type after another, so the next end is of the same type or far away.
         start_slots, end_slots = np.flatnonzero(starts), np.append(np.flatnonzero(ends), starts.size)
         (label, first), (end_label, last) = (

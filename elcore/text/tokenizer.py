@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from elcore.text.segmenter import SegmenterName, word_boundaries
 from elcore.text.sentences import split_sentences, unwrap_lines
 from elcore.text.tokens import Tokens
 
-Texts = Sequence[str | None] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Sequence[str | None] | pa.Array | pa.ChunkedArray
 
 
 def as_texts(texts: Texts) -> list[str]:

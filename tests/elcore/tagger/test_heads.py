@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -47,7 +47,7 @@ def random_crf(seed):
 def test_decoding_and_probabilities_match_exhaustive_search(seed):
     head, scores, sentences = random_crf(seed)
     expected = {}
-    for first, stop in zip(sentences, sentences[1:], strict=False):
+    for first, stop in pairwise(sentences):
         readings, log_probabilities = enumerate_paths(head, scores[first:stop])
         for span in readings[log_probabilities.argmax()]:
             holds = torch.tensor([span in reading for reading in readings])

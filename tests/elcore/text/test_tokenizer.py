@@ -151,7 +151,7 @@ def test_a_user_dictionary_changes_the_words():
         Tokenizer("zh", "rjieba", ("云计算岛",))
 
 
-words = st.lists(st.sampled_from([f"w{number}" for number in range(20)][::5] + ["W5", "."]), max_size=12).map(" ".join)
+words = st.lists(st.sampled_from(["w0", "w5", "w10", "w15", "W5", "."]), max_size=12).map(" ".join)
 
 
 @seeded

@@ -1,0 +1,198 @@
+import json
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+from tokenizers import Tokenizer as PieceTokenizer
+from tokenizers import models, pre_tokenizers, processors, trainers
+from transformers import BertConfig, BertModel
+
+import elcore
+import jobs
+from elcore.corpus import read_examples
+from elcore.errors import InputError
+from elcore.scoring import tagging_scores
+from elcore.tagger import int8
+from elcore.tagger.context import share_in_document
+from elcore.tagger.transformer import windows
+from elcore.text import Tokenizer
+from elcore.training import presets
+from elcore.training.recipe import Recipe, train
+
+SAMPLE = Path(jobs.__file__).parent / "sample"
+KINDS = [("nl", "crf", "crf"), ("nl", "lstm", "crf"), ("zh", "lstm", "pointer"), ("nl", "transformer", "crf")]
+
+
+def examples(language, split):
+    return read_examples(SAMPLE / language / f"{split}.jsonl")
+
+
+def texts_of(language):
+    return [example.text for example in examples(language, "dev")]
+
+
+def recipe(language="nl", preset="lstm", **options):
+    return Recipe(Tokenizer(language), examples(language, "train"), examples(language, "dev"), preset, **options)
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    """A BERT of two small layers, whose 64 positions make most documents need several windows."""
+    folder = tmp_path_factory.mktemp("encoder")
+    pieces = PieceTokenizer(models.WordPiece(unk_token="[UNK]"))
+    pieces.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
+    text = [example.text for language in ("nl", "zh") for example in examples(language, "train")]
+    pieces.train_from_iterator(text, trainers.WordPieceTrainer(special_tokens=specials, show_progress=False))
+    pieces.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    pieces.save(str(folder / "tokenizer.json"))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=pieces.get_vocab_size(), max_position_embeddings=64, **sizes)).save_pretrained(
+        folder
+    )
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def trained(encoder, tmp_path_factory):
+    @cache
+    def build(language, preset, head):
+        with pytest.MonkeyPatch.context() as patch:  # This encoder starts from nothing, so it needs a higher rate.
+            defaults = presets.PRESETS["transformer"]
+            faster = presets.Schedule(20, 20, rate=1e-2, pretrained_rate=5e-3)
+            patch.setitem(presets.PRESETS, "transformer", defaults._replace(schedule=faster))
+            model, _ = train(recipe(language, preset, head=head, encoder=encoder, epochs=20), lambda _: None)
+        folder = tmp_path_factory.mktemp("model")
+        model.save(folder)
+        return model, folder, elcore.load(folder)
+
+    return build
+
+
+@pytest.mark.parametrize("kind", KINDS, ids="-".join)
+def test_a_model_learns_and_is_the_same_after_saving(trained, kind):
+    model, folder, loaded = trained(*kind)
+    seen = examples(kind[0], "train")
+    texts, gold = [each.text for each in seen], [each.mentions for each in seen]
+    assert tagging_scores(gold, loaded.annotate(texts))["f1"] > 0.8
+    assert tagging_scores(model.annotate(texts), loaded.annotate(texts))["f1"] > (
+        0.98 if "transformer" in kind else 0.9999
+    )
+    assert {path.suffix for path in folder.rglob("*") if path.is_file()} <= {".json", ".safetensors", ".arrow"}
+
+
+@pytest.mark.parametrize("kind", KINDS, ids="-".join)
+def test_a_document_does_not_depend_on_its_batch(trained, kind):
+    _, folder, model = trained(*kind)
+    texts = [*texts_of(kind[0]), " ".join(texts_of(kind[0])), "", None, texts_of(kind[0])[0].upper()]
+    alone = [model.annotate([text])[0] for text in texts]
+    assert elcore.load(folder).annotate(texts[::-1] * 3) == alone[::-1] * 3
+
+
+@pytest.mark.parametrize("kind", KINDS[:2] + KINDS[3:], ids="-".join)
+def test_capitals_and_lower_case_give_the_same_mentions(trained, kind):
+    model, seen = trained(*kind)[2], examples("nl", "train")
+    upper, lower = (model.annotate([change(each.text) for each in seen]) for change in (str.upper, str.lower))
+    assert tagging_scores(upper, lower)["f1"] > 0.97
+    assert tagging_scores([each.mentions for each in seen], upper)["f1"] > 0.6
+
+
+def test_a_very_long_document_is_covered_to_its_end(trained):
+    model = trained("nl", "lstm", "crf")[2]
+    example = examples("nl", "train")[0]
+    line = f"😀 {example.text}\n\n"
+    copies = 1_200_000 // len(line)
+    text = line * copies
+    (mentions,) = model.annotate([text])
+    assert all(text[each.start : each.end] == each.text for each in mentions)
+    assert [each.start for each in mentions] == [
+        2 + copy * len(line) + each.start for copy in range(copies) for each in example.mentions
+    ]
+
+
+@pytest.mark.parametrize("fast_int8", [True, False])
+def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, fast_int8):
+    model = trained("nl", "lstm", "crf")[2]
+    encoder, tokens = model.tagger.encoder, model.tokenizer(texts_of("nl") * 8)
+    parts = [*encoder.embedder.form_parts(tokens), encoder.embedder.mark_part(tokens, None)]
+    native = encoder(tokens, None)
+    monkeypatch.setattr(int8, "has_fast_int8", lambda: fast_int8)
+    scores = int8.Int8Network(encoder.lstm, encoder.output)(parts, tokens.sentences)
+    assert torch.equal(scores, native)
+
+    reference = torch.nn.LSTM(encoder.width, encoder.lstm.forwards.hidden_size, bidirectional=True)
+    reference.load_state_dict(
+        encoder.lstm.forwards.state_dict()
+        | {f"{name}_reverse": value for name, value in encoder.lstm.backwards.state_dict().items()}
+    )
+    inputs = sum(part.gather() for part in parts).tanh().split(np.diff(tokens.sentences).tolist())
+    expected = encoder.output(torch.cat([reference(sentence)[0] for sentence in inputs]))
+    for ours in (scores, encoder.in_floats(parts, tokens.sentences)):
+        assert (ours - expected).abs().mean() < 0.01 * expected.abs().mean()
+
+
+def test_a_word_hears_only_its_other_occurrences_in_its_document():
+    tokens = Tokenizer("nl")(["Gent en GENT", "Gent"])
+    outputs = torch.tensor([[0.0, 6, 0, 0], [0, 5, 0, 0], [1, 3, 0, 0], [2, 9, 0, 0]])
+    # Gates of 0 speak and listen by half: half of (message / 2) / (1/2 + 1/4) is a third of the message.
+    assert share_in_document(outputs, tokens)[:, 0].tolist() == pytest.approx([1, 0, 3, 2])
+
+
+def test_windows_hold_every_piece_in_one_core_with_context():
+    documents = np.cumsum([0, 5, 0, 100, 101, 1000])
+    starts, stops, cores = windows(documents, 100)
+    assert (stops - starts).max() <= 100
+    for piece in range(documents[-1]):
+        window, document = cores.searchsorted(piece, "right") - 1, documents.searchsorted(piece, "right") - 1
+        assert documents[document] <= starts[window] <= max(documents[document], piece - 24)
+        assert documents[document + 1] >= stops[window] >= min(documents[document + 1], piece + 25)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    def die_in_third_epoch(message):
+        if message.startswith("Epoch 3/"):
+            raise KeyboardInterrupt
+
+    undisturbed, _ = train(recipe(epochs=5), lambda _: None)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe(epochs=5), die_in_third_epoch, tmp_path / "checkpoint.pt")
+    messages = []
+    resumed, _ = train(recipe(epochs=5), messages.append, tmp_path / "checkpoint.pt")
+    assert [message.split(":")[0] for message in messages] == ["Resuming after epoch 3.", "Epoch 4/5", "Epoch 5/5"]
+    torch.testing.assert_close(resumed.tagger.state_dict(), undisturbed.tagger.state_dict(), rtol=0, atol=0)
+    other_seed, _ = train(recipe(epochs=5, seed=1), lambda _: None)
+    assert not torch.equal(other_seed.tagger.head.transitions, resumed.tagger.head.transitions)
+
+
+def test_running_out_of_memory_halves_the_batch(trained, monkeypatch):
+    model = elcore.load(trained("nl", "lstm", "crf")[1])
+    expected, tag = model.annotate(texts_of("nl")), model.tagger.tag
+
+    def tag_small_batches(tokens):
+        if len(tokens.texts) > 4:
+            raise torch.OutOfMemoryError
+        return tag(tokens)
+
+    monkeypatch.setattr(model.tagger, "tag", tag_small_batches)
+    assert model.annotate(texts_of("nl")) == expected
+
+
+def test_a_full_cache_starts_afresh(trained):
+    _, folder, roomy = trained("nl", "lstm", "crf")
+    small = elcore.load(folder)
+    small.tagger.encoder.embedder.channels[0]._vectors._capacity = 20
+    assert [small.annotate([text])[0] for text in texts_of("nl")] == roomy.annotate(pa.chunked_array([texts_of("nl")]))
+
+
+def test_other_folders_and_newer_formats_are_refused(trained, tmp_path):
+    with pytest.raises(InputError, match="not a model folder"):
+        elcore.load(tmp_path)
+    about = Path(shutil.copytree(trained("nl", "crf", "crf")[1], tmp_path / "newer"), "model.json")
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 99}))
+    with pytest.raises(InputError, match="Upgrade Yearmark"):
+        elcore.load(about.parent)
