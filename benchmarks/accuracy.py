@@ -7,8 +7,6 @@ Features and models are kept in W, and a later run builds only those that are mi
 """
 
 import argparse
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -18,6 +16,8 @@ from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
+
+from timed_jobs import YEARMARK, data_folder
 
 import elcore
 from elcore.corpus import Example, read_examples
@@ -43,9 +43,8 @@ PLAIN = ("--language", "nl", "--encoder", "none", "--preset", "crf")
 SECOND_CORPUS = "wikineural-nl/val.conllu"
 
 
-def yearmark(*arguments: object) -> dict:
-    command = [sys.executable, "-c", "from jobs.cli import main; main()", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+def yearmark(*arguments: object) -> None:
+    subprocess.run([*YEARMARK, *map(str, arguments)], check=True, stdout=sys.stderr)
 
 
 class Bench:
@@ -163,8 +162,4 @@ if __name__ == "__main__":
     parser.add_argument("--presets", nargs="+", choices=("crf", "lstm", "distilled", "transformer"))
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    if "YEARMARK_DATA" not in os.environ:
-        sys.exit("Skipped: YEARMARK_DATA is not set.")
-    {"presets": presets, "ablation": ablation}[arguments.table](
-        Bench(Path(os.environ["YEARMARK_DATA"]), arguments.work), arguments
-    )
+    {"presets": presets, "ablation": ablation}[arguments.table](Bench(data_folder("."), arguments.work), arguments)

@@ -93,7 +93,7 @@ def main() -> None:
     kept = bare / (job.seconds - empty.seconds)
     print(f"start-up {empty.seconds:.1f} s; beyond it the job has {kept:.0%} of the API's speed")
     print(f"CPU seconds: job {job.cpu_seconds:.1f}, start-up {empty.cpu_seconds:.1f}")
-    print(f"peak memory of a Python worker: {job.worker_megabytes:,.0f} MB")
+    print(f"peak memory of a Python worker: {job.megabytes['worker']:,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -4,19 +4,14 @@ usage: python benchmarks/clusters_scale.py --work FOLDER [--millions 13 130] [fl
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import time
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from timed_jobs import YEARMARK, timed
 
 CLASSES = 1000
 SENTENCE, DOCUMENT, FILE = 20, 25, 2000  # Words in a sentence, sentences in a document, documents in a file.
@@ -41,31 +36,12 @@ def write_million(path: Path, number: int, exponent: float) -> None:
     pq.write_table(pa.table({"date": [f"{2000 + number // 13}-01-01"] * FILE, "text": texts}), path)
 
 
-def role(process: psutil.Process, driver: int) -> str:
-    command = " ".join(process.cmdline())
-    if process.pid == driver:
-        return "driver"
-    if "java" in process.name():
-        return "executor_jvm" if "ExecutorBackend" in command else "driver_jvm"
-    return "worker"
-
-
-def measure(command: list[str]) -> dict[str, float]:
+def measure(command: list[object]) -> dict[str, float]:
     """Run a job; return its figures, the CPU time of all its processes, and the largest resident size by role."""
-    job = psutil.Popen(command, stdout=subprocess.PIPE)
-    peaks, cpu = Counter(), {}
-    while job.poll() is None:
-        for process in [job, *job.children(recursive=True)]:
-            with suppress(psutil.Error):
-                name = f"{role(process, job.pid)}_mb"
-                peaks[name] = max(peaks[name], process.memory_info().rss >> 20)
-                cpu[process.pid] = sum(process.cpu_times()[:2])
-        time.sleep(0.2)
-    summary = json.load(job.stdout)
-    if job.returncode:
-        sys.exit(summary["error"])
+    _, cpu_seconds, megabytes, summary = timed(command)
     figures = {key: summary[key] for key in ("tokens", "words", "word_pairs", "seconds", "exchange_seconds")}
-    return figures | {"sweeps": summary["clusterings"][-1]["sweeps"], "cpu_seconds": sum(cpu.values())} | peaks
+    figures |= {"sweeps": summary["clusterings"][-1]["sweeps"], "cpu_seconds": cpu_seconds}
+    return figures | {f"{role}_mb": peak for role, peak in megabytes.items()}
 
 
 def main() -> None:
@@ -81,8 +57,8 @@ def main() -> None:
             if not (path := archive / f"{number}.parquet").exists():
                 write_million(path, number, arguments.exponent)
         out = arguments.work / f"features-{time.time_ns()}"
-        command = [sys.executable, "-m", "jobs.cli", "features", "--archive", str(archive), "--out", str(out)]
-        row = measure([*command, "--language", "nl", "--pretokenized", "--only", "words", "--json", *flags])
+        command = [*YEARMARK, "features", "--archive", archive, "--out", out]
+        row = measure([*command, "--language", "nl", "--pretokenized", "--only", "words", *flags])
         print(*(f"{key}={value:,.0f}" for key, value in row.items()), sep="\t", flush=True)
 
 

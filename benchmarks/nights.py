@@ -13,7 +13,7 @@ from timed_jobs import Document, Timing, annotate, data_folder, read_documents, 
 
 def show(name: str, timing: Timing) -> None:
     counts = f"{timing.summary['annotated']:,} of {timing.summary['read']:,} annotated"
-    costs = f"{timing.cpu_seconds:.1f} CPU s, worker {timing.worker_megabytes:,.0f} MB"
+    costs = f"{timing.cpu_seconds:.1f} CPU s, worker {timing.megabytes['worker']:,.0f} MB"
     print(f"{name}: {timing.seconds:.1f} s ({costs}), {counts}", flush=True)
 
 

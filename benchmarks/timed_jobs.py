@@ -1,13 +1,13 @@
-"""What the benchmarks of `annotate` share: pinned runs of the real command, and the archives in YEARMARK_DATA."""
+"""What the benchmarks share: pinned runs of the real command, and the archives in YEARMARK_DATA."""
 
 import gzip
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import psutil
 
 Document = dict[str, Any]
+YEARMARK = [sys.executable, "-m", "jobs.cli"]
 
 
 class Timing(NamedTuple):
@@ -22,7 +23,7 @@ class Timing(NamedTuple):
 
     seconds: float
     cpu_seconds: float
-    worker_megabytes: float
+    megabytes: Counter[str]  # The largest peak of a worker, the driver, driver_jvm and executor_jvm.
     summary: dict[str, Any]
 
 
@@ -45,33 +46,44 @@ def write_documents(path: Path, documents: Iterable[Document]) -> Path:
     return path
 
 
-def timed(arguments: list[str | Path], cores: int) -> Timing:
-    """Run `yearmark ARGUMENTS --json`, with all its processes pinned to that many cores."""
+def timed(command: Sequence[object], cores: int | None = None) -> Timing:
+    """Run a command with `--json`, and with all its processes pinned to that many cores."""
     pinned = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    command = ["taskset", "-c", pinned, sys.executable, "-m", "jobs.cli", *arguments, "--json"]
+    command = ["taskset", "-c", pinned, *map(str, command), "--json"]
     cpu: dict[int, float] = {}
-    peak, started = 0, time.monotonic()
-    with tempfile.TemporaryFile("w+") as log, psutil.Popen(command, stdout=subprocess.PIPE, stderr=log) as job:
+    peaks, started = Counter(), time.monotonic()
+    with (
+        tempfile.TemporaryFile("w+") as out,
+        tempfile.TemporaryFile("w+") as log,
+        psutil.Popen(command, stdout=out, stderr=log) as job,
+    ):
         while job.poll() is None:
             for process in [job, *job.children(recursive=True)]:
                 with suppress(psutil.Error, OSError, IndexError):  # It may have ended.
                     cpu[process.pid] = sum(process.cpu_times()[:2])
-                    if "pyspark.daemon" in process.cmdline():
-                        status = Path(f"/proc/{process.pid}/status").read_text()
-                        peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
+                    peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                    peaks |= {_role(process): int(peak) // 1024}
             with suppress(psutil.TimeoutExpired):
                 job.wait(0.25)
-        seconds, result = time.monotonic() - started, json.loads(job.stdout.readline() or "{}")
-        if not result or "error" in result:
-            log.seek(0)
+        seconds = time.monotonic() - started
+        out.seek(0)
+        log.seek(0)
+        if job.returncode not in (0, 3):
             sys.exit(log.read())
-    return Timing(seconds, sum(cpu.values()), peak / 1024, result)
+        printed = out.read()
+    return Timing(seconds, sum(cpu.values()), peaks, json.loads(printed) if printed.startswith("{") else {})
+
+
+def _role(process: psutil.Process) -> str:
+    command = " ".join(process.cmdline())
+    if "java" in process.name():
+        return "executor_jvm" if "ExecutorBackend" in command else "driver_jvm"
+    return "worker" if "pyspark.daemon" in command else "driver"
 
 
 def annotate(archive: Path, model: Path, out: Path, cores: int) -> Timing:
-    return timed(
-        ["annotate", "--master", f"local[{cores}]", "--archive", archive, "--model", model, "--out", out], cores
-    )
+    flags = ["--master", f"local[{cores}]", "--archive", archive, "--model", model, "--out", out]
+    return timed([*YEARMARK, "annotate", *flags], cores)
 
 
 def start_up(documents: list[Document], model: Path, folder: Path, cores: int) -> Timing:
