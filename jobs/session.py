@@ -1,5 +1,6 @@
 """The Spark session that all jobs share."""
 
+import atexit
 import os
 import sys
 import warnings
@@ -51,6 +52,8 @@ def spark_session(settings: SparkSettings) -> SparkSession:
     check_gpu_properties(conf)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     ship_code(spark.sparkContext)
+    if not runs_in_one_process(master):
+        atexit.register(spark.stop)  # Else executors report the driver's exit as an error.
     if runs_in_one_process(master) and not conf.contains("spark.sql.shuffle.partitions"):
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
     return spark

@@ -3,17 +3,16 @@
 from pydantic import Field, field_validator
 
 from jobs.nightly.years import parse_years
-from jobs.settings.archive import ArchiveSettings
+from jobs.settings.archive import LenientArchiveSettings
 
 
-class AnnotateSettings(ArchiveSettings):
+class AnnotateSettings(LenientArchiveSettings):
     """Annotate an archive's new and changed documents, and publish them year by year."""
 
     model: str = Field(description="Model folder.")
     out: str = Field(description="Folder of annotations: new, empty, or written by earlier runs.")
     years: str | None = Field(None, description="Only these years, such as 2019-2021 or 2019,2024,undated.")
     prune: bool = Field(False, description="Also remove the published documents that are not in the archive.")
-    max_rejected: float = Field(0.01, ge=0, le=1, description="Exit with 3 if a larger share of rows is rejected.")
     piece_characters: int | None = Field(
         None, ge=1, description="Save progress after so many characters. Default: about every five minutes."
     )
@@ -24,8 +23,3 @@ class AnnotateSettings(ArchiveSettings):
         if years is not None:
             parse_years(str(years))
         return None if years is None else str(years)
-
-    @field_validator("max_rejected", mode="before")
-    @classmethod
-    def _read_percentage(cls, share: object) -> object:
-        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share

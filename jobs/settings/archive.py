@@ -4,7 +4,7 @@ import codecs
 from dataclasses import fields
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from elcore.formats.records import ReadOptions
 from jobs.settings.base import SparkSettings
@@ -48,3 +48,14 @@ class ArchiveSettings(ArchiveOptions):
     """How to read an archive, for a command that needs one."""
 
     archive: str = Field(description="The documents: a file, a folder or a glob.")
+
+
+class LenientArchiveSettings(ArchiveSettings):
+    """For a command that goes on past some rejected rows."""
+
+    max_rejected: float = Field(0.01, ge=0, le=1, description="Exit with 3 if a larger share of rows is rejected.")
+
+    @field_validator("max_rejected", mode="before")
+    @classmethod
+    def _read_percentage(cls, share: object) -> object:
+        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share

@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from jobs.settings.archive import ArchiveSettings
+from jobs.settings.archive import LenientArchiveSettings
 from jobs.settings.language import LanguageSettings
 
 Part = Literal["words", "capitals", "vectors", "phrases"]
 
 
-class FeaturesSettings(ArchiveSettings, LanguageSettings):
+class FeaturesSettings(LenientArchiveSettings, LanguageSettings):
     """Learn word clusters, capitalization counts, word vectors and phrase clusters from an archive."""
 
     out: str = Field(description="Folder of feature tables: new, empty, or written by an earlier run.")
@@ -43,8 +43,6 @@ class FeaturesSettings(ArchiveSettings, LanguageSettings):
     phrase_clusters: int = Field(128, ge=1, le=4096, description="Number of phrase clusters.")
     window: int = Field(3, ge=1, le=20, description="Words to count on each side of a phrase.")
     max_phrases: int = Field(500_000, ge=1, description="Take at most so many phrases from the model or the KB.")
-
-    max_rejected: float = Field(0.01, ge=0, le=1, description="Exit with 3 if a larger share of rows is rejected.")
 
     @property
     def has_phrases(self) -> bool:
