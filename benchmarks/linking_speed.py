@@ -87,7 +87,7 @@ def against_tagging_alone(folder: Path, labelled: Path) -> None:
         (alone, _), (both, found) = (timed(partial(model.annotate_arrow, texts[1::2])) for model in (tagging, linking))
         mentions, n_tokens = found.field("mentions").flatten(), pc.sum(found.field("n_tokens")).as_py()
         print(
-            f"{name}: {n_tokens / alone:,.0f} tokens a second, with linking {n_tokens / both:,.0f} ({alone / both:.0%});"
+            f"{name}: {n_tokens / alone:,.0f} tokens/s, with linking {n_tokens / both:,.0f} ({alone / both:.0%});"
             f" {pc.count(mentions.field('entity_id')).as_py():,} of {len(mentions):,} mentions linked"
         )
 

@@ -80,12 +80,15 @@ def linker(sample_model):
         ("[Karolien De Wever|PER] sprak. [De Wever|PER] ging.", [None, None]),
         ("[Europese Commissie|ORG] en de [Commissie|ORG]", ["commissie", "commissie"]),
         ("[Noord Holland|LOC] en [Holland|LOC]", ["noord-holland", None]),
-        ("Een [Amsterdam]mer.", ["amsterdam"]),
         ("Geen namen.", []),
     ],
 )
 def test_links_without_labels(linker, marked, expected):
     assert links(linker, marked) == expected
+
+
+def test_a_label_on_part_of_a_word_is_linked_by_its_own_spelling(linker):
+    assert linking_scores(linker, [example("Een [Amsterdam||amsterdam]mer.")], None)["accuracy"] == 1
 
 
 def test_a_full_name_reaches_no_other_document(linker):
