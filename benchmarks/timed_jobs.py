@@ -49,7 +49,7 @@ def write_documents(path: Path, documents: Iterable[Document]) -> Path:
 def timed(command: Sequence[object], cores: int | None = None) -> Timing:
     """Run a command with `--json`, and with all its processes pinned to that many cores."""
     pinned = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    command = ["taskset", "-c", pinned, *map(str, command), "--json"]
+    command = ["taskset", "-c", pinned, *map(str, command), *([] if "--help" in command else ["--json"])]
     cpu: dict[int, float] = {}
     peaks, started = Counter(), time.monotonic()
     with (

@@ -1,6 +1,8 @@
 """The command line, derived from the settings classes."""
 
+import atexit
 import contextlib
+import gc
 import inspect
 import io
 import json
@@ -22,7 +24,11 @@ _RAISED_ON_AN_EXECUTOR = re.compile(r"^\s*elcore\.errors\.InputError: (.*)", re.
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Collecting garbage among torch's objects, while it loads and at exit, would take a fifth of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(help="Find and link the names in a large, dated text archive.")(lambda: None)
     names = command_names()
