@@ -1,5 +1,5 @@
 # One image for the driver and the executors on Kubernetes. Not built by this project's tests.
-# For GPUs: docker build --build-arg TORCH_INDEX=https://pypi.org/simple .
+# For GPUs: docker build --build-arg TORCH_INDEX=https://download.pytorch.org/whl/cu130 .
 FROM apache/spark:4.3.0 AS spark
 
 FROM python:3.11-slim-bookworm

@@ -40,7 +40,6 @@ class Recipe:
     kb: KnowledgeBase | None = None
     links: Sequence[Example] = ()  # For the linker alone, as only some of their mentions are labelled.
     silver: Sequence[Example] = ()  # Labelled by a teacher, for the tagger alone.
-    context: bool = True
     epochs: int | None = None
     seed: int = 0
     device: str = "auto"
@@ -114,7 +113,7 @@ def _new_tagger(recipe: Recipe) -> Tagger:
         raise InputError(
             f"--dev: has {found}, but --train has {', '.join(types)}. Give a dev file with the same types."
         )
-    context = recipe.context and recipe.preset != "transformer"  # Which reads the document itself.
+    context = recipe.preset != "transformer"  # Which reads the document itself.
     architecture = Architecture(
         recipe.preset, tuple(types), recipe.head, context, dropout=PRESETS[recipe.preset].dropout
     )
