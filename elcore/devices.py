@@ -1,6 +1,7 @@
 """What the processor at hand is fast at."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -28,6 +29,18 @@ def fast_float(device: torch.device) -> torch.dtype:
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     dtype = fast_float(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+@contextmanager
+def threads_for(preset: str) -> Iterator[None]:
+    """Keep the small presets on one thread. Their steps are so short that threads mostly wait for each other, and
+    with one core busy elsewhere that makes them tens of times slower."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if preset == "transformer" else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def has_fast_int8() -> bool:

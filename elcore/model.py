@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 
 from elcore.arrays import budget_groups, offsets_of, row_at, row_sums, rows_of
-from elcore.devices import choose_device
+from elcore.devices import choose_device, threads_for
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker import Linker
@@ -109,7 +109,8 @@ class Model:
     ) -> list[tuple[pa.StructArray, np.ndarray]]:
         """Annotate a batch. If the GPU runs out of memory, halve it, and later batches too."""
         try:
-            return [self._annotate_batch(tokens, origins, dates)]
+            with threads_for(self.tagger.architecture.preset):
+                return [self._annotate_batch(tokens, origins, dates)]
         except torch.OutOfMemoryError:
             if len(origins) == 1:
                 raise

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from elcore.corpus import Example
-from elcore.devices import choose_device
+from elcore.devices import choose_device, threads_for
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker import Linker
@@ -47,6 +47,11 @@ class Recipe:
 
 def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None = None) -> tuple[Model, Progress]:
     """Train the tagger and, given a KB and link labels, the linker with it."""
+    with threads_for(recipe.preset):
+        return _train(recipe, report, checkpoint)
+
+
+def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None) -> tuple[Model, Progress]:
     torch.manual_seed(recipe.seed)
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
     tagger = _new_tagger(recipe)
