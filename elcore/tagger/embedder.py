@@ -148,10 +148,8 @@ class FormEmbedder(nn.Module):
 
     @torch.no_grad()
     def _embed_exactly(self, spellings: pa.StringArray) -> list[Tensor]:
-        """Multiply in float64, as float32 products differ in their last bits with the size of the batch."""
         categories, numbers = self._inputs(*self._featurize(spellings))
-        product = functional.linear(numbers.double(), self.numbers.weight.double(), self.numbers.bias.double())
-        return [categories + product.float()]
+        return [categories + apply_exactly(self.numbers, numbers)]
 
 
 class Embedder(nn.Module):
@@ -196,6 +194,11 @@ class Embedder(nn.Module):
 
     def _form_tables(self) -> list[FeatureTable]:
         return [module for module in self.channels.modules() if isinstance(module, FeatureTable)]
+
+
+def apply_exactly(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    """Multiply in float64, as float32 products differ in their last bits with the size of the batch."""
+    return functional.linear(inputs.double(), layer.weight.double(), layer.bias.double()).float()
 
 
 def add_up(parts: list[Part]) -> Tensor:

@@ -1,5 +1,7 @@
 """A pretrained transformer as the encoder. It reads whole documents, in overlapping windows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from torch import Tensor, nn
 
 from elcore.arrays import budget_groups, offsets_of, ranges, rows_of
 from elcore.devices import mixed_precision
+from elcore.tagger.embedder import apply_exactly
 from elcore.tagger.encoders import Encoder
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.pieces import NO_PIECE, PieceSplitter
@@ -42,13 +45,13 @@ class TransformerEncoder(Encoder):
         self._window -= len(self._before) + len(self._after)
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
-        scores = self._read(tokens, self.output)
+        scores = self._read(tokens, partial(apply_exactly, self.output))
         return (scores[:, None] + self.tag_columns).amax(2) if self._is_ready_made else scores
 
     def embed(self, tokens: Tokens) -> Tensor:
         return self._read(tokens, nn.Identity())
 
-    def _read(self, tokens: Tokens, layer: nn.Module) -> Tensor:
+    def _read(self, tokens: Tokens, layer: Callable[[Tensor], Tensor]) -> Tensor:
         pieces, first_piece = self._pieces(tokens)
         starts, stops, cores = windows(first_piece[tokens.documents], self._window)
         window = np.searchsorted(cores, first_piece[:-1], side="right") - 1

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 import torch
 from tokenizers import Tokenizer as PieceTokenizer
-from tokenizers import models, pre_tokenizers, processors, trainers
+from tokenizers import models, pre_tokenizers, processors
 from transformers import BertConfig, BertModel
 
 import elcore
@@ -43,11 +43,12 @@ def recipe(language="nl", preset="lstm", **options):
 def encoder(tmp_path_factory):
     """A BERT of two small layers, whose 64 positions make most documents need several windows."""
     folder = tmp_path_factory.mktemp("encoder")
-    pieces = PieceTokenizer(models.WordPiece(unk_token="[UNK]"))
-    pieces.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
-    text = [example.text for language in ("nl", "zh") for example in examples(language, "train")]
-    pieces.train_from_iterator(text, trainers.WordPieceTrainer(special_tokens=specials, show_progress=False))
+    splitter = pre_tokenizers.BertPreTokenizer()
+    text = " ".join(example.text for language in ("nl", "zh") for example in examples(language, "train"))
+    known = {word for word, _ in splitter.pre_tokenize_str(text)} | set(text) | {f"##{letter}" for letter in text}
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(known)]
+    pieces = PieceTokenizer(models.WordPiece({piece: row for row, piece in enumerate(vocabulary)}, unk_token="[UNK]"))
+    pieces.pre_tokenizer = splitter
     pieces.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     pieces.save(str(folder / "tokenizer.json"))
     torch.manual_seed(0)
