@@ -10,6 +10,8 @@ from elcore.errors import InputError
 POSITIONAL = "positional"
 """Marks a field as an argument without a flag: `out: Annotated[str, POSITIONAL]`."""
 
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")]
+
 
 class Settings(BaseModel):
     """A command's flags. The class docstring and the field descriptions are its help."""

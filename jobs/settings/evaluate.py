@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from jobs.settings.archive import Encoding
-from jobs.settings.base import Settings
+from jobs.settings.base import Device, Settings
 
 
 class EvaluateSettings(Settings):
@@ -15,5 +15,5 @@ class EvaluateSettings(Settings):
     gold_mentions: bool = Field(False, description="Link the labelled mentions instead of those that the tagger finds.")
     features: str | None = Field(None, description="Extended features to use in place of the model's.")
     kb: str | None = Field(None, description="A KB to use in place of the model's.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
+    device: Device = "auto"
     encoding: Encoding = Field("utf-8", description="Encoding of the labelled file.")

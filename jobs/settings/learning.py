@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from jobs.settings.archive import Encoding
-from jobs.settings.base import Settings
+from jobs.settings.base import Device, Settings
 
 DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
 
@@ -27,5 +27,5 @@ class LearningSettings(Settings):
     links: tuple[str, ...] = Field((), description="Files that label only some mentions; they train only the linker.")
     epochs: int | None = Field(None, ge=1, description="The most passes over the training data. Default: the preset's.")
     seed: int = Field(0, ge=0, description="Seed of the initial weights and of the order of batches.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
+    device: Device = "auto"
     encoding: Encoding = Field("utf-8", description="Encoding of the text files.")

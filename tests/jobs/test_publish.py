@@ -64,6 +64,17 @@ def crash_at(step, patch, object_store):
         patch.setattr(LocalFileSystem, "rename", copy_then_delete)
 
 
+def finishes_before(step, object_store, action, *arguments):
+    """Run an action with a crash waiting at that step, and tell whether it ended first."""
+    with pytest.MonkeyPatch.context() as patch:
+        crash_at(step, patch, object_store)
+        try:
+            action(*arguments)
+        except Crash:
+            return False
+    return True
+
+
 @pytest.mark.parametrize("object_store", [False, True])
 def test_a_crash_at_any_step_leaves_the_old_or_the_new_folder(tmp_path, object_store):
     outcomes = []
@@ -71,13 +82,8 @@ def test_a_crash_at_any_step_leaves_the_old_or_the_new_folder(tmp_path, object_s
         out = tmp_path / str(step) / "out"
         put(out, OLD)
         fill(out, {"notes.txt": "mine"})
-        with pytest.MonkeyPatch.context() as patch:
-            crash_at(step, patch, object_store)
-            try:
-                put(out, NEW)
-                break
-            except Crash:
-                pass
+        if finishes_before(step, object_store, put, out, NEW):
+            break
         assert object_store or {k: v for k, v in content(out).items() if k != "notes.txt"} in (OLD, NEW, {})
         outcomes.append(content(local_folder(out)))
         put(out, NEW)
@@ -99,13 +105,8 @@ def test_the_next_run_restores_a_year_from_any_step(tmp_path, object_store):
     for step in count():
         output = Output(*locate(tmp_path / str(step)))
         put_year(output, OLD)
-        with pytest.MonkeyPatch.context() as patch:
-            crash_at(step, patch, object_store)
-            try:
-                put_year(output, NEW)
-                break
-            except Crash:
-                pass
+        if finishes_before(step, object_store, put_year, output, NEW):
+            break
         assert not list(Path(output.root).glob("*/**/year=*"))
         with output.writing():
             assert content(output.year_folder(2020)) in (OLD, NEW)
