@@ -59,8 +59,9 @@ def against_the_post(folder: Path, labelled: Path) -> None:
         corrections = []
         for group in range(len(choices)):
             one = choices.take(np.array([group]))
-            descriptions = reader.read_descriptions(reader.descriptions(one.entities[one.entities != NIL]))
-            corrections.append(reader(batch, text, one, descriptions).numpy())
+            candidates = one.entities[one.entities != NIL]
+            descriptions = reader.read_descriptions(reader.descriptions(candidates))
+            corrections.append(reader(batch, text, one, descriptions, np.arange(len(candidates))).numpy())
         return np.concatenate(corrections)
 
     def link():

@@ -3,6 +3,8 @@
 import numpy as np
 import numpy.typing as npt
 
+_BUCKET_ELEMENTS = 1 << 18
+
 
 def offsets_of(lengths: npt.ArrayLike) -> np.ndarray:
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
@@ -37,3 +39,16 @@ def budget_groups(sizes: np.ndarray, budget: int) -> np.ndarray:
     while cuts[-1] < len(sizes):
         cuts.append(max(cuts[-1] + 1, int(np.searchsorted(totals, totals[cuts[-1]] + budget, side="right")) - 1))
     return np.array(cuts)
+
+
+def length_buckets(lengths: np.ndarray, call_cost: int) -> list[np.ndarray]:
+    """Group the rows that are not empty, longest first, until padding the rest would cost more than another call."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    buckets = []
+    while len(order):
+        longest = lengths[order[0]]
+        fitting = lengths[order[: max(1, _BUCKET_ELEMENTS // longest)]]
+        size = np.count_nonzero(np.cumsum(longest - fitting) <= call_cost + np.cumsum(fitting) // 8)
+        buckets.append(order[:size])
+        order = order[size:]
+    return buckets

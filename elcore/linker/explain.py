@@ -20,7 +20,7 @@ def explain(linker: Linker, text: str, name: str | None = None, date: str | None
     """Describe the choices of each mention that the tagger finds, or of each occurrence of `name`, likeliest first."""
     tagger = linker.tagger
     tokens, types = tagger.tokenizer([text]), (*tagger.architecture.types, UNTYPED)
-    spans = tagger.tag(tokens)[0]
+    spans = tagger.spans(tokens)
     shown = np.arange(len(spans.first))
     if name is not None:
         spans, shown = _with_name(tokens, spans, name, len(types) - 1)

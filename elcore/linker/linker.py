@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import torch
 from safetensors.torch import load_file, save_file
 
 from elcore.errors import InputError
@@ -67,7 +68,8 @@ class Linker:
             linker.cues = Cues.load(folder / _CUES)
         if linker.trust.network:
             network = linker.add_reader().network
-            network.load_state_dict(load_file(folder / _NETWORK))
+            # A stored network without `likeness` was trained without that path.
+            network.load_state_dict({"likeness": torch.zeros(())} | load_file(folder / _NETWORK))
             network.to(tagger.calibration.device).eval().requires_grad_(False)
         return linker
 

@@ -14,6 +14,7 @@ from elcore.linker.mentions import Mentions
 from elcore.linker.network import WIDTH, Encoded, Network
 from elcore.linker.overlap import Hashed, Overlapper
 from elcore.tagger.encoders import Encoder
+from elcore.tagger.transformer import TransformerEncoder
 from elcore.text import Tokenizer, Tokens
 
 _CACHED_TOKENS = 1 << 19  # 128 MB of encoded descriptions
@@ -25,7 +26,7 @@ class Reader(nn.Module):
 
     def __init__(self, encoder: Encoder, tokenizer: Tokenizer, kb: KnowledgeBase, overlapper: Overlapper) -> None:
         super().__init__()
-        self.encoder, self.network = encoder, Network(encoder.width)
+        self.encoder, self.network = encoder, Network(encoder.width, isinstance(encoder, TransformerEncoder))
         self._tokenizer, self._kb, self._overlapper = tokenizer, kb, overlapper
         self._reach, self._description_tokens = (24, 48) if tokenizer.by_character else (12, 32)
         self._cache: EntityCache | None = None
@@ -40,8 +41,8 @@ class Reader(nn.Module):
     def read_descriptions(self, tokens: Tokens) -> Encoded:
         return self.network.read_descriptions(self.encoder.embed(tokens), tokens.documents)
 
-    def forward(self, batch: Mentions, text: Hashed, choices: Choices, descriptions: Encoded) -> Tensor:
-        """Return what to add to each row's score, given the encoded description of each candidate."""
+    def forward(self, batch: Mentions, text: Hashed, choices: Choices, descriptions: Encoded, slots: np.ndarray) -> Tensor:
+        """Return what to add to each row's score. `slots` says where `descriptions` has each candidate."""
         low, high = batch.windows(choices.mentions, self._reach)
         windows, spans = batch.tokens.select(low, high), batch.spans.select(choices.mentions)
         positions, owners = ranges(low, high), rows_of(windows.documents)
@@ -50,7 +51,7 @@ class Reader(nn.Module):
         rows = choices.entities != NIL
         mentions = choices.mentions[choices.groups[rows]]
         marks = self._overlapper.compare(text, batch, mentions, choices.entities[rows], self._reach).marks
-        return self.network(choices, texts, descriptions, marks)
+        return self.network(choices, texts, descriptions, slots, marks)
 
     @torch.no_grad()
     def corrections(self, batch: Mentions, text: Hashed, choices: Choices) -> np.ndarray:
@@ -60,7 +61,7 @@ class Reader(nn.Module):
         for first, stop in pairwise(budget_groups(np.diff(choices.offsets), _ROWS_AT_ONCE)):
             part = choices.take(np.arange(first, stop))
             slots = cache.slots(part.entities[part.entities != NIL])
-            scores.append(self(batch, text, part, Encoded(*cache.stores).take(slots)).cpu().numpy())
+            scores.append(self(batch, text, part, Encoded(*cache.stores), slots).cpu().numpy())
         return np.concatenate(scores)
 
     def _new_cache(self) -> EntityCache:
@@ -70,4 +71,5 @@ class Reader(nn.Module):
         def encode(entities: np.ndarray) -> Encoded:
             return self.read_descriptions(self.descriptions(entities)).padded_to(length)
 
-        return EntityCache(encode, empty(size, length, WIDTH), empty(size, length), empty(size, 2 * WIDTH))
+        shapes = (length, WIDTH), (length,), (2 * WIDTH,), (self.network.gist_width,)
+        return EntityCache(encode, *(empty(size, *shape) for shape in shapes))

@@ -122,7 +122,8 @@ class LinkingTask:
         self.linker, self.module, self.cases, self._judge = linker, linker.add_reader(), cases, judge
         choices = cases.choices
         passes = float(np.clip(_MENTIONS_TO_READ / len(choices), _MIN_PASSES, _MAX_PASSES))
-        self._per_epoch = int(len(choices) * min(MAX_PASSES_PER_EPOCH, passes / epochs))
+        most = 1 if self.module.network.gist_width else MAX_PASSES_PER_EPOCH  # A pretrained encoder needs fewer.
+        self._per_epoch = int(len(choices) * min(most, passes / epochs))
         self._entities = np.unique(choices.entities[choices.entities != NIL])
         self._descriptions = self.module.descriptions(self._entities)
 
@@ -149,7 +150,7 @@ class LinkingTask:
         )
         offsets = self._descriptions.documents
         descriptions = self.module.read_descriptions(self._descriptions.select(offsets[rows], offsets[rows + 1]))
-        corrections = self.module(cases.batch, cases.text, choices, descriptions.take(slots))
+        corrections = self.module(cases.batch, cases.text, choices, descriptions, slots)
         scores = corrections + torch.from_numpy(choices.scores(self.linker.weights)).to(corrections)
         places = np.arange(len(scores)) - choices.offsets[choices.groups]
         table = scores.new_full((len(choices), places.max() + 1), -torch.inf)

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from elcore.arrays import length_buckets
 from elcore.devices import mixed_precision
 
-_BUCKET_TOKENS = 1 << 18
 _CALL_COST = 300  # What one more call costs on a CPU, in tokens of padding.
 
 
@@ -20,7 +20,7 @@ class BiLSTM(nn.Module):
 
     def forward(self, inputs: Tensor, offsets: np.ndarray) -> Tensor:
         """Map inputs [tokens, input_width] to [tokens, 2 * hidden_width]; `offsets` bounds the sequences."""
-        buckets = _buckets(np.diff(offsets))
+        buckets = length_buckets(np.diff(offsets), _CALL_COST)
         return torch.cat([self._run(inputs, offsets, buckets, reverse) for reverse in (False, True)], 1)
 
     def _run(self, inputs: Tensor, offsets: np.ndarray, buckets: list[np.ndarray], reverse: bool) -> Tensor:
@@ -37,17 +37,3 @@ class BiLSTM(nn.Module):
             with mixed_precision(inputs.device):
                 outputs.append(lstm(padded)[0].flatten(0, 1).to(inputs.dtype))
         return torch.cat(outputs).index_select(0, torch.from_numpy(slots).to(inputs.device))
-
-
-def _buckets(lengths: np.ndarray) -> list[np.ndarray]:
-    """Group sequences, longest first, until padding the rest would cost more than another call."""
-    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    buckets = []
-    while len(order):
-        longest = lengths[order[0]]
-        fitting = lengths[order[: max(1, _BUCKET_TOKENS // longest)]]
-        padding = np.cumsum(longest - fitting)
-        size = np.count_nonzero(padding <= _CALL_COST + np.cumsum(fitting) // 8)
-        buckets.append(order[:size])
-        order = order[size:]
-    return buckets

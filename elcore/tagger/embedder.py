@@ -190,7 +190,7 @@ class Embedder(nn.Module):
 
     def forward(self, tokens: Tokens) -> Tensor:
         """Return [tokens, width], without regard to each token's neighbours."""
-        return add_up(self.form_parts(tokens)).tanh()
+        return 2 * (2 * add_up(self.form_parts(tokens))).sigmoid() - 1  # Which is tanh, and faster on a CPU.
 
     def _form_tables(self) -> list[FeatureTable]:
         return [module for module in self.channels.modules() if isinstance(module, FeatureTable)]

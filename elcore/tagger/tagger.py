@@ -26,6 +26,7 @@ from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens
 
 Preset = Literal["crf", "lstm", "transformer"]
 HeadName = Literal["crf", "pointer"]
+_STORED_APART = ("encoder.network.", "spotter.")
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,12 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Pretrained:
-    """What a tagger takes from a pretrained encoder: its static embeddings, or the whole network."""
+    """What a tagger does not learn from nothing: an encoder's static embeddings, or its whole network."""
 
     splitter: PieceSplitter | None = None
     vectors: PieceVectors | None = None
     network: Any = None
+    spotter: "Tagger | None" = None  # Shows the network where text without capitals has names.
 
 
 class Tagger(nn.Module):
@@ -59,6 +61,7 @@ class Tagger(nn.Module):
         self.architecture, self.tokenizer, self.lexicon, self.pretrained = architecture, tokenizer, lexicon, pretrained
         self.head: Head = {"crf": CrfHead, "pointer": PointerHead}[architecture.head](len(architecture.types))
         self.encoder = self._build_encoder()
+        self.spotter = pretrained.spotter  # As a child it has dropout in training, and errs as it will on new text.
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
         self.use_aliases(None)
 
@@ -67,7 +70,10 @@ class Tagger(nn.Module):
         n_scores = width_with_context(self.head.n_scores) if plan.context else self.head.n_scores
         if plan.preset == "transformer":
             assert pretrained.splitter
-            return TransformerEncoder(pretrained.network, pretrained.splitter, self.lexicon, n_scores, plan.n_labels)
+            spot = pretrained.spotter.spans if pretrained.spotter else None
+            return TransformerEncoder(
+                pretrained.network, pretrained.splitter, self.lexicon, spot, n_scores, plan.n_labels
+            )
         featurizer = Featurizer(self.tokenizer, self.lexicon, pretrained.splitter, conjunctions=plan.preset == "crf")
         if plan.preset == "crf":
             return WindowEncoder(featurizer, pretrained.vectors, n_scores, plan.dropout)
@@ -93,11 +99,14 @@ class Tagger(nn.Module):
         slope, intercept = self.calibration.tolist()
         return spans, (1 / (1 + np.exp(-slope * log_odds(probabilities) - intercept))).astype(np.float32)
 
+    def spans(self, tokens: Tokens) -> Spans:
+        return self.tag(tokens)[0]
+
     def save(self, folder: Path) -> None:
         folder.mkdir()
         about = {"architecture": asdict(self.architecture), "tokenizer": asdict(self.tokenizer)}
         (folder / "tagger.json").write_text(json.dumps(about | {"origins": self.lexicon.origins}, indent=1), "utf-8")
-        weights = {name: value for name, value in self.state_dict().items() if not name.startswith("encoder.network.")}
+        weights = {name: value for name, value in self.state_dict().items() if not name.startswith(_STORED_APART)}
         save_file(weights, folder / "weights.safetensors")
         self.lexicon.save(folder)
         if self.aliases is not None:
@@ -108,6 +117,8 @@ class Tagger(nn.Module):
             save_file({"table": self.pretrained.vectors.table}, folder / "pieces.safetensors")
         if self.pretrained.network:
             self.pretrained.network.save_pretrained(folder / "encoder")
+        if self.spotter:
+            self.spotter.save(folder / "spotter")
 
     @classmethod
     def load(cls, folder: Path, device: torch.device, features: Path | None = None) -> "Tagger":
@@ -120,11 +131,9 @@ class Tagger(nn.Module):
         lexicon = Lexicon.load(folder, about["origins"])
         if features:
             lexicon = lexicon.replaced_by(Lexicon.from_features(features, tokenizer.language))
-        tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device))
-        network = {
-            f"encoder.{name}": value for name, value in tagger.encoder.state_dict().items() if "network." in name
-        }
-        tagger.load_state_dict(load_file(folder / "weights.safetensors") | network)
+        tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device, features))
+        apart = {name: value for name, value in tagger.state_dict().items() if name.startswith(_STORED_APART)}
+        tagger.load_state_dict(load_file(folder / "weights.safetensors") | apart)
         if (folder / "dictionary.arrow").exists():
             tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
         return tagger.to(device).eval().requires_grad_(False)
@@ -135,15 +144,15 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
-def _load_pretrained(folder: Path, device: torch.device) -> Pretrained:
+def _load_pretrained(folder: Path, device: torch.device, features: Path | None) -> Pretrained:
     if not (folder / "tokenizer.json").exists():
         return Pretrained()
     if (folder / "encoder").exists():
         from elcore.tagger.pretrained import read_network
 
-        return Pretrained(
-            PieceSplitter.load(folder), network=read_network(folder / "encoder", dtype=fast_float(device))
-        )
+        network = read_network(folder / "encoder", dtype=fast_float(device))
+        spotter = Tagger.load(folder / "spotter", device, features) if (folder / "spotter").exists() else None
+        return Pretrained(PieceSplitter.load(folder), network=network, spotter=spotter)
     vectors = PieceVectors(None)
     vectors.table = load_file(folder / "pieces.safetensors")["table"]
     return Pretrained(PieceSplitter.load(folder), vectors)

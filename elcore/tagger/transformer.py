@@ -1,25 +1,28 @@
 """A pretrained transformer as the encoder. It reads whole documents, in overlapping windows."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from elcore.arrays import budget_groups, offsets_of, ranges, rows_of
+from elcore.arrays import budget_groups, length_buckets, offsets_of, ranges, rows_of
 from elcore.devices import mixed_precision
 from elcore.tagger.embedder import apply_exactly
 from elcore.tagger.encoders import Encoder
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.pieces import NO_PIECE, PieceSplitter
-from elcore.tagger.truecasing import restored_spellings
+from elcore.tagger.truecasing import Spot, restored_spellings
 from elcore.text import PhraseMatcher, Tokens
 
 WINDOW, MARGIN = 256, 24  # In pieces. A token has at least MARGIN of them on each side, where its document does.
 _MAX_PIECES = 12
 _PAD_TO = 8
+_CALL_COST = 150  # What one more call costs in training on a CPU, in pieces of padding.
 _BATCH_PIECES = {"cpu": 1024, "cuda": 32768}
 
 
@@ -32,9 +35,11 @@ class TransformerEncoder(Encoder):
 
     tag_columns: Tensor
 
-    def __init__(self, network: Any, splitter: PieceSplitter, lexicon: Lexicon, n_scores: int, n_labels: int) -> None:
+    def __init__(
+        self, network: Any, splitter: PieceSplitter, lexicon: Lexicon, spot: Spot | None, n_scores: int, n_labels: int
+    ) -> None:
         super().__init__()
-        self.network, self.splitter, self.lexicon = network, splitter, lexicon
+        self.network, self.splitter, self.lexicon, self._spot = network, splitter, lexicon, spot
         self.width = network.config.hidden_size
         self.output = nn.Linear(self.width, n_labels or n_scores)
         self.register_buffer("tag_columns", torch.zeros(n_scores, n_labels))
@@ -60,7 +65,9 @@ class TransformerEncoder(Encoder):
         outputs, order = [], []
         for batch, width in self._batches(stops - starts + len(self._before) + len(self._after)):
             ids, mask = self._frame(pieces, starts[batch], stops[batch], width)
-            with mixed_precision(device):
+            # On a CPU the fused attention kernel has a slow backward pass.
+            plain = sdpa_kernel(SDPBackend.MATH) if self.training and device.type == "cpu" else nullcontext()
+            with mixed_precision(device), plain:
                 states = self.network(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
             wanted = ranges(by_window[batch], by_window[batch + 1])
             rows = np.repeat(np.arange(len(batch)), by_window[batch + 1] - by_window[batch])
@@ -70,7 +77,7 @@ class TransformerEncoder(Encoder):
 
     def _pieces(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return all pieces, and the offsets of each token's. A token that the encoder cannot spell becomes `?`."""
-        spellings, forms = restored_spellings(tokens, self.splitter, self.lexicon, self._is_ready_made)
+        spellings, forms = restored_spellings(tokens, self.splitter, self.lexicon, self._spot, self._is_ready_made)
         table = self.splitter(spellings, _MAX_PIECES)
         table[table[:, 0] == NO_PIECE, 0] = self.splitter.unspellable
         padded = table[forms]
@@ -78,11 +85,10 @@ class TransformerEncoder(Encoder):
 
     def _batches(self, lengths: np.ndarray) -> list[tuple[np.ndarray, int]]:
         """Group windows. In annotation a window's padding follows from its own length, never from its neighbours'."""
+        if self.training:
+            return [(batch, int(lengths[batch[0]])) for batch in length_buckets(lengths, _CALL_COST)]
         widths = -(-lengths // _PAD_TO) * _PAD_TO
         order = np.argsort(widths, kind="stable")
-        if self.training:
-            cuts = np.flatnonzero(np.diff(np.log2(widths[order]) // 0.5)) + 1
-            return [(batch, int(lengths[batch].max())) for batch in np.split(order, cuts)]
         budget = _BATCH_PIECES[self.output.weight.device.type]
         return [
             (batch, int(widths[batch[0]]))

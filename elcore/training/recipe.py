@@ -52,9 +52,8 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
 
 
 def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None) -> tuple[Model, Progress]:
-    torch.manual_seed(recipe.seed)
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
-    tagger = _new_tagger(recipe)
+    tagger = _new_tagger(recipe, report)
     linker = linking = None
     epochs = recipe.epochs or defaults.schedule.epochs
     if recipe.kb is not None:
@@ -106,7 +105,7 @@ def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMat
     return Labelled.build(examples, tagger.tokenizer, tagger.architecture.types, dictionary)
 
 
-def _new_tagger(recipe: Recipe) -> Tagger:
+def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
     types, dev_types = (
         sorted({mention.type for example in examples for mention in example.mentions})
         for examples in ([*recipe.train, *recipe.silver], recipe.dev)
@@ -122,7 +121,17 @@ def _new_tagger(recipe: Recipe) -> Tagger:
     architecture = Architecture(
         recipe.preset, tuple(types), recipe.head, context, dropout=PRESETS[recipe.preset].dropout
     )
-    return Tagger(architecture, recipe.tokenizer, recipe.lexicon, _read_pretrained(recipe))
+    torch.manual_seed(recipe.seed)
+    given = _read_pretrained(recipe)
+    if given.network and not recipe.tokenizer.by_character:
+        given = replace(given, spotter=_train_spotter(recipe, report))
+    return Tagger(architecture, recipe.tokenizer, recipe.lexicon, given)
+
+
+def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
+    epochs = min(PRESETS["lstm"].schedule.epochs, _joint_epochs(recipe))
+    small = replace(recipe, preset="lstm", head="crf", kb=None, epochs=epochs)
+    return train(small, lambda line: report(f"Spotter for text without capitals: {line}"))[0].tagger.requires_grad_(False)
 
 
 def _read_pretrained(recipe: Recipe) -> Pretrained:
@@ -148,4 +157,4 @@ def _freeze_lower_layers(network: nn.Module) -> None:
         parameter.requires_grad_(False)
     for name, module in network.named_modules():
         if isinstance(module, nn.Dropout) and name.endswith("self.dropout"):
-            module.p = 0.0  # Dropout on attention weights rules out the fused kernel on a CPU.
+            module.p = 0.0  # On a CPU, dropout on attention weights costs more than the attention.

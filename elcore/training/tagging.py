@@ -78,6 +78,7 @@ class Batching(NamedTuple):
     passage_tokens: int
     batch_tokens: int
     in_capitals: float  # The share of passages that are shown without case.
+    sorted_run: int = 1  # So many passages at a time are sorted by length, so that a batch needs less padding.
 
 
 class _Batch(NamedTuple):
@@ -100,6 +101,7 @@ class TaggingTask:
         for source in self.sources:
             offsets = source.passages(min(self.batching.passage_tokens, self._batch_tokens), rng)
             order = rng.permutation(len(offsets) - 1)[: int(np.ceil(source.share * (len(offsets) - 1)))]
+            order = order[np.lexsort((np.diff(offsets)[order], np.arange(len(order)) // self.batching.sorted_run))]
             first, stop, upper = offsets[order], offsets[order + 1], rng.random(len(order)) < rate
             cuts = budget_groups(stop - first, self._batch_tokens)
             batches += [_Batch(source, first[a:b], stop[a:b], upper[a:b]) for a, b in pairwise(cuts)]

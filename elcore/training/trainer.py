@@ -62,6 +62,7 @@ class Trainer:
         self.modules = nn.ModuleList(task.module for task in tasks)
         named = {name: value for name, value in self.modules.named_parameters() if value.requires_grad}
         tables = [module.weight for module in self.modules.modules() if isinstance(module, FeatureTable)]
+        tables = [table for table in tables if table.requires_grad]
         self.parameters: list[Tensor] = list(named.values())
         self.dense = [value for value in self.parameters if all(value is not table for table in tables)]
         pretrained = [value for name, value in named.items() if ".encoder.network." in name]
