@@ -7,13 +7,15 @@ import argparse
 import os
 import random
 import tempfile
-import time
+from collections import deque
+from functools import partial
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pyarrow.dataset as ds
 import spacy
+from in_process import seconds
 from spacy.training import Example
 from timed_jobs import Document, annotate, data_folder, read_documents, start_up
 
@@ -40,22 +42,15 @@ def spacy_speed(language: str, texts: list[str], characters: int) -> float:
         nlp.update(batch, sgd=optimizer)
     paragraphs = [paragraph for text in texts for paragraph in text.split("\n") if paragraph]
     sample = random.Random(0).sample(paragraphs, len(paragraphs) * characters // sum(map(len, paragraphs)))
-    seconds = []
-    for batch_size in (32, 256):
-        started = time.process_time()
-        for _ in nlp.pipe(sample, batch_size=batch_size):
-            pass
-        seconds.append(time.process_time() - started)
-    return sum(map(len, sample)) / min(seconds)
+    trials = (seconds(partial(deque, nlp.pipe(sample, batch_size=size), maxlen=0))[0] for size in (32, 256))
+    return sum(map(len, sample)) / min(trials)
 
 
 def bare_seconds(model: Path, documents: list[Document]) -> float:
     loaded = elcore.load(model)
     texts, dates = [each["text"] for each in documents], [each["date"] for each in documents]
     loaded.annotate([texts[0][:200]])
-    started = time.process_time()
-    loaded.annotate(texts, dates)
-    return time.process_time() - started
+    return seconds(lambda: loaded.annotate(texts, dates))[0]
 
 
 def check(out: Path, documents: list[Document]) -> int:
@@ -88,8 +83,8 @@ def main() -> None:
     )
     tokens = job.summary["tokens"]
     print(f"{len(documents):,} documents, {tokens:,} tokens, {n_mentions:,} mentions; all there once, offsets exact")
-    for name, seconds in (("whole job", job.seconds), ("Python API", bare), ("spaCy, from a sample", peer)):
-        print(f"{name:22} {seconds:7.1f} s {tokens / seconds:10,.0f} tokens/s {peer / seconds:5.1f} times spaCy")
+    for name, spent in (("whole job", job.seconds), ("Python API", bare), ("spaCy, from a sample", peer)):
+        print(f"{name:22} {spent:7.1f} s {tokens / spent:10,.0f} tokens/s {peer / spent:5.1f} times spaCy")
     kept = bare / (job.seconds - empty.seconds)
     print(f"start-up {empty.seconds:.1f} s; beyond it the job has {kept:.0%} of the API's speed")
     print(f"CPU seconds: job {job.cpu_seconds:.1f}, start-up {empty.cpu_seconds:.1f}")

@@ -4,10 +4,8 @@ usage: python benchmarks/clusters.py ARCHIVE --language nl --clustercat PROGRAM 
 """
 
 import argparse
-import json
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -15,27 +13,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from in_process import archive_batches, seconds
+from timed_jobs import YEARMARK, timed
 
-from elcore.formats.streams import open_local
-from elcore.formats.tasks import plan_tasks, read_task
 from elcore.text import Tokenizer
-from jobs.archive import list_files
-from jobs.settings.archive import ArchiveSettings
 
 MIN_COUNT = 3
 
 
 def write_corpus(archive: str, language: str, path: Path) -> None:
     """Write lower-cased words, one sentence a line."""
-    settings, tokenizer = ArchiveSettings(archive=archive), Tokenizer(language)
-    options = settings.read_options()
     with path.open("w", encoding="utf-8") as corpus:
-        for task in plan_tasks(list_files(None, settings), options, 1):
-            for batch in read_task(task, options, open_local):
-                words = tokenizer(batch["text"]).words
-                spellings = pc.replace_substring_regex(pc.utf8_lower(words.vocabulary), r"[\s\pZ]", "_")
-                sentences = pa.ListArray.from_arrays(words.sentences, spellings.take(words.forms))
-                corpus.writelines(f"{line}\n" for line in pc.binary_join(sentences, " ").to_pylist())
+        for batch in archive_batches(archive):
+            words = Tokenizer(language)(batch["text"]).words
+            spellings = pc.replace_substring_regex(pc.utf8_lower(words.vocabulary), r"[\s\pZ]", "_")
+            sentences = pa.ListArray.from_arrays(words.sentences, spellings.take(words.forms))
+            corpus.writelines(f"{line}\n" for line in pc.binary_join(sentences, " ").to_pylist())
 
 
 class Scorer:
@@ -70,29 +63,20 @@ class Scorer:
         return float(np.exp(-np.average(np.log(probability), weights=rows["count"])))
 
 
-def timed(command: list[object]) -> tuple[float, str]:
-    started = time.perf_counter()
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if result.returncode:
-        sys.exit(result.stderr)
-    return time.perf_counter() - started, result.stdout
-
-
 def run_yearmark(corpus: Path, language: str, n_clusters: int, flags: list[str]) -> tuple[dict, Path]:
     """Run into a new folder, so that no counts are reused."""
     out = corpus.parent / f"yearmark-{time.time_ns()}"
-    command = [sys.executable, "-m", "jobs.cli", "features", "--archive", corpus, "--language", language, "--out", out]
-    seconds, printed = timed(
-        [*command, "--pretokenized", "--only", "words", "--clusters", n_clusters, "--json", *flags]
-    )
-    row = {"seconds": seconds, "exchange_seconds": json.loads(printed)["exchange_seconds"]}
+    command = [*YEARMARK, "features", "--archive", corpus, "--language", language, "--out", out]
+    timing = timed([*command, "--pretokenized", "--only", "words", "--clusters", n_clusters, *flags])
+    row = {"seconds": timing.seconds, "exchange_seconds": timing.summary["exchange_seconds"]}
     return row, out / f"clusters-{n_clusters}.tsv"
 
 
 def run_clustercat(program: str, corpus: Path, n_clusters: int, cores: int) -> tuple[dict, Path]:
     out = corpus.parent / f"clustercat-{corpus.stem}-{n_clusters}.tsv"
     options = ["--classes", n_clusters, "--threads", cores, "--min-count", MIN_COUNT]
-    return {"seconds": timed([program, "--in", corpus, "--out", out, *options])[0]}, out
+    command = list(map(str, [program, "--in", corpus, "--out", out, *options]))
+    return {"seconds": seconds(lambda: subprocess.run(command, capture_output=True, check=True))[0]}, out
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ YEARMARK_DATA=... python benchmarks/linking.py accuracy semcor-nouns --out MODEL
 """
 
 import argparse
-import os
 import sys
 import time
 from collections import Counter, defaultdict
@@ -15,12 +14,14 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+from timed_jobs import data_folder
 
 from elcore.corpus import Example, read_examples
 from elcore.kb import Fold, KnowledgeBase
+from elcore.kb.authority_lists import Columns
 from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.kb.index import alias_keys
-from elcore.kb.sources import Columns, read_source, source_format
+from elcore.kb.sources import read_source, source_format
 from elcore.linker import Linker, training
 from elcore.linker.candidates import candidates_of
 from elcore.linker.cases import without_own_popularity
@@ -171,9 +172,7 @@ def main() -> None:
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
     parser.add_argument("--epochs", type=int)
     options = parser.parse_args()
-    if "YEARMARK_DATA" not in os.environ:
-        sys.exit("Skipped: YEARMARK_DATA is not set.")
-    recipe, test = read_set(Path(os.environ["YEARMARK_DATA"]), options.set)
+    recipe, test = read_set(data_folder("."), options.set)
     data = Data(replace(recipe, preset=options.preset, encoder=options.encoder, epochs=options.epochs), test)
     if options.measure == "accuracy":
         accuracy(data, options.out)

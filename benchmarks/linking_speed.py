@@ -1,4 +1,4 @@
-"""The linker's speed and memory, on one core. Times are CPU time.
+"""The linker's speed and memory, on one core.
 
 python benchmarks/linking_speed.py post MODEL LABELLED_FILE    against the procedure of Su's post
 python benchmarks/linking_speed.py news MODEL LABELLED_FILE    tagging and linking against tagging alone
@@ -8,16 +8,14 @@ python benchmarks/linking_speed.py scale MODEL FOLDER          a worker with a g
 import argparse
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
+from in_process import seconds
 
 import elcore
 from elcore.corpus import read_examples
@@ -43,12 +41,6 @@ print(*re.findall("Rss(?:Anon|File).*", open("/proc/self/status").read()), sep="
 """
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.process_time()
-    result = work()
-    return time.process_time() - started, result
-
-
 def against_the_post(folder: Path, labelled: Path) -> None:
     """Both sides get the same shortlists from the same batched features, and ours starts with no encodings."""
     linker = elcore.load(folder).linker
@@ -69,10 +61,10 @@ def against_the_post(folder: Path, labelled: Path) -> None:
 
     link()  # Loads the kernels and embeds each spelling, for both sides.
     reader.forget()
-    ours, answers = timed(link)
-    again, _ = timed(link)
+    ours, answers = seconds(link)
+    again, _ = seconds(link)
     reader.corrections = one_at_a_time
-    theirs, expected = timed(link)
+    theirs, expected = seconds(link)
     print(f"{len(batch):,} mentions: one at a time {theirs:.1f} s, batched {ours:.2f} s ({theirs / ours:.1f} times)")
     print(f"with the descriptions already encoded {again:.2f} s ({theirs / again:.1f} times)")
     print(f"{sum(left != right for left, right in zip(answers, expected, strict=True))} answers differ")
@@ -85,7 +77,9 @@ def against_tagging_alone(folder: Path, labelled: Path) -> None:
     for model in tagging, linking:
         model.annotate_arrow(texts[::2])
     for name in "new text", "cached":
-        (alone, _), (both, found) = (timed(partial(model.annotate_arrow, texts[1::2])) for model in (tagging, linking))
+        (alone, _), (both, found) = (
+            seconds(partial(model.annotate_arrow, texts[1::2])) for model in (tagging, linking)
+        )
         mentions, n_tokens = found.field("mentions").flatten(), pc.sum(found.field("n_tokens")).as_py()
         print(
             f"{name}: {n_tokens / alone:,.0f} tokens/s, with linking {n_tokens / both:,.0f} ({alone / both:.0%});"
@@ -124,8 +118,8 @@ def at_scale(folder: Path, work: Path) -> None:
     if not work.exists():
         rng, model = np.random.default_rng(0), elcore.load(folder)
         entities = generated_entities(rng)
-        seconds, kb = timed(lambda: KnowledgeBase.build(clean(entities)[0]))
-        print(f"indexed {len(kb):,} entities and {len(kb.names):,} aliases in {seconds:.0f} s")
+        spent, kb = seconds(lambda: KnowledgeBase.build(clean(entities)[0]))
+        print(f"indexed {len(kb):,} entities and {len(kb.names):,} aliases in {spent:.0f} s")
         model.linker = Linker.load(folder / "linker", model.tagger, kb)
         model.tagger.use_aliases(model.linker.kb.spotting_aliases())
         (work / "model").mkdir(parents=True)

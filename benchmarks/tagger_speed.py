@@ -9,14 +9,13 @@ import argparse
 import cProfile
 import pstats
 import tempfile
-import time
-from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
 import pycrfsuite
 import torch
 from accuracy import DUTCH, SETS
+from in_process import seconds
 from timed_jobs import data_folder, read_documents
 from transformers import AutoModelForTokenClassification, PreTrainedTokenizerFast, pipeline
 
@@ -27,12 +26,6 @@ from elcore.scoring import tagging_scores
 from elcore.tagger import tagger
 from elcore.text import Spans, Tokens
 from elcore.training.tagging import gold_spans
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def archive_texts() -> list[str]:
@@ -87,9 +80,11 @@ def crf(folder: Path) -> None:
 
     texts = archive_texts()
     model.annotate(["Guy Verhofstadt"])
-    ours, n_tokens = seconds(lambda: model.annotate_arrow(texts)), len(model.tokenizer(texts))
+    ours, n_tokens = seconds(lambda: model.annotate_arrow(texts))[0], len(model.tokenizer(texts))
     sample = sentence_words(model.tokenizer(texts[::25]))
-    theirs = seconds(lambda: [peer.tag(plain_features(words)) for words in sample]) * n_tokens / sum(map(len, sample))
+    theirs = (
+        seconds(lambda: [peer.tag(plain_features(words)) for words in sample])[0] * n_tokens / sum(map(len, sample))
+    )
     show(n_tokens, ours, "python-crfsuite", theirs)
 
 
@@ -97,12 +92,12 @@ def lstm(folder: Path) -> None:
     model, texts = elcore.load(folder), archive_texts()
     model.annotate(["Guy Verhofstadt"])
     with cProfile.Profile() as profile:
-        total = seconds(lambda: model.annotate_arrow(texts))
+        total, _ = seconds(lambda: model.annotate_arrow(texts))
     n_tokens, encoder = len(model.tokenizer(texts)), model.tagger.encoder
     weights = [weight for weight in (*encoder.lstm.parameters(), encoder.output.weight) if weight.dim() == 2]
     operations = 2 * sum(weight.numel() for weight in weights)
     square = torch.ones(2048, 2048, dtype=torch.int8)
-    peak = 2 * 2048**3 / min(seconds(lambda: torch._int_mm(square, square)) for _ in range(10))
+    peak = 2 * 2048**3 / min(seconds(lambda: torch._int_mm(square, square))[0] for _ in range(10))
     print(f"{n_tokens / total:,.0f} tokens/s")
     print(f"{operations:,} operations a token at {peak / 1e9:,.0f} G/s allow {peak / operations:,.0f}")
     spent = {name: cumulative for (*_, name), (*_, cumulative, _) in pstats.Stats(profile).stats.items()}
@@ -126,15 +121,17 @@ def transformer_peer(folder: Path) -> None:
     splitter = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tagger/tokenizer.json"), pad_token="[PAD]")
     peer = pipeline("ner", network, tokenizer=splitter, aggregation_strategy="simple", device="cpu")
     by_length = sorted(sentences, key=len)
-    trials = {size: seconds(lambda size=size: peer(by_length[size % 4 :: 4], batch_size=size)) for size in (1, 8, 32)}
+    trials = {
+        size: seconds(lambda size=size: peer(by_length[size % 4 :: 4], batch_size=size))[0] for size in (1, 8, 32)
+    }
     best = min(trials, key=trials.get)
     model.annotate(texts[:1])
-    ours = seconds(lambda: model.annotate(texts))
+    ours, _ = seconds(lambda: model.annotate(texts))
     show(
         len(tokens),
         ours,
         f"pipeline at batch size {best}, sorted by length,",
-        seconds(lambda: peer(by_length, batch_size=best)),
+        seconds(lambda: peer(by_length, batch_size=best))[0],
     )
 
     dev = read_examples(data_folder(DUTCH) / SETS[DUTCH].dev)[::3]

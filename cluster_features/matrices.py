@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from elcore.arrow_files import from_bytes, to_bytes
 from elcore.errors import InputError
 
 MAX_COUNT = np.iinfo(np.int32).max
@@ -49,20 +50,16 @@ def check_range(largest: int) -> None:
 def pack(matrix: sparse.csr_array) -> bytes:
     """Return an Arrow IPC stream with one row per matrix row: the lists `column` and `count`."""
     lists = {"column": matrix.indices, "count": matrix.data}
-    table = pa.table(
+    batch = pa.record_batch(
         {name: pa.LargeListArray.from_arrays(matrix.indptr, values) for name, values in lists.items()},
         metadata={"columns": str(matrix.shape[1])},
     )
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    return to_bytes(batch, "zstd")
 
 
 def unpack(packed: bytes) -> sparse.csr_array:
     """Undo `pack`."""
-    batch = pa.ipc.open_stream(packed).read_next_batch()
+    batch = from_bytes(packed)
     columns, counts = batch.columns
     parts = (counts.values.to_numpy(), columns.values.to_numpy(), columns.offsets.to_numpy().astype(np.int32))
     return sparse.csr_array(parts, (len(batch), int(batch.schema.metadata[b"columns"])), copy=True)

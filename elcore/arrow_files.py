@@ -1,4 +1,4 @@
-"""Arrow files, which the workers of a machine share through memory mapping."""
+"""Arrow's own formats: files that the workers of a machine share through memory mapping, and streams as bytes."""
 
 from pathlib import Path
 
@@ -13,3 +13,15 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 def map_table(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def to_bytes(batch: pa.RecordBatch, compression: str) -> bytes:
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue().to_pybytes()
+
+
+def from_bytes(content: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(content).read_next_batch()

@@ -48,9 +48,12 @@ def annotate_udf(model: str | Path) -> Any:
     shipped = ship_model(SparkSession.active(), model)
 
     def find_mentions(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        from elcore.text.folding import as_strings
+
         loaded = shipped.load()
         for batch in batches:
-            columns = [_as_strings(column) for column in (batch if isinstance(batch, tuple) else (batch,))]
+            series = batch if isinstance(batch, tuple) else (batch,)
+            columns = [as_strings(pa.array(column, from_pandas=True)) for column in series]
             yield pd.Series(loaded.annotate_arrow(*columns).field("mentions").to_pylist(), dtype=object)
 
     # Spark evaluates a deterministic UDF twice under a filter or explode() on its result.
@@ -113,8 +116,3 @@ def _ship(context: SparkContext, name: str, content: list[Path]) -> str:
                 tar.add(path, path.name)
         context.addArchive(f"{archive.as_uri()}#{name}")
     return name
-
-
-def _as_strings(column: Any) -> pa.Array:
-    array = pa.array(column, from_pandas=True).cast(pa.string())
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

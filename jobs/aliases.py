@@ -21,11 +21,10 @@ from elcore.kb import KnowledgeBase, statistics
 from elcore.kb.index import alias_keys, column
 from elcore.udf import ship_folder
 from jobs.archive import list_files, map_archive
-from jobs.nightly.tables import as_glob
 from jobs.publish import local_folder, publish, read_manifest
 from jobs.session import spark_session
 from jobs.settings.aliases import AliasesSettings
-from jobs.storage import locate
+from jobs.storage import as_glob, locate
 from jobs.summary import Summary
 
 

@@ -1,5 +1,6 @@
 """`yearmark convert`."""
 
+from elcore.linker import Linker
 from elcore.model import Model
 from elcore.tagger.ready_made import convert
 from jobs.model_inputs import open_features, open_kb
@@ -21,8 +22,6 @@ def run(settings: ConvertSettings) -> ConvertSummary:
     with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
         model = Model(convert(settings.source, tokenizer, lexicon))
         if kb is not None:
-            from elcore.linker import Linker
-
             model.linker = Linker(model.tagger, kb)
         model.save(folder)
     return ConvertSummary(out=settings.out, model_id=model.id, types=list(model.tagger.architecture.types))

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
+from elcore.arrow_files import from_bytes
 from elcore.errors import InputError
 from elcore.formats import exports
 from elcore.formats.files import format_suffix
@@ -51,7 +52,7 @@ def _in_order(documents: DataFrame, n_partitions: int) -> Iterator[pa.RecordBatc
     """Stream all rows to the driver, which holds one partition at a time."""
     ordered = documents.repartitionByRange(n_partitions, "year", "id").sortWithinPartitions("year", "id")
     for (message,) in ordered.mapInArrow(exports.to_messages, "message binary").toLocalIterator():
-        yield exports.from_message(message)
+        yield from_bytes(message)
 
 
 def _encoder(settings: ExportSettings, results: Results) -> Callable[[pa.RecordBatch, bool], bytes]:

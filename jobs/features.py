@@ -14,9 +14,10 @@ from cluster_features.samples import sample_clusters
 from cluster_features.shards import Shards
 from elcore.formats.records import UNREADABLE
 from jobs.archive import list_files
+from jobs.fingerprints import fingerprint
 from jobs.learning import words
 from jobs.learning.counting import Archive, Counts, choose_shards, count_years, counted_by
-from jobs.learning.folder import DESCRIPTION, KIND, TABLES, FeatureFolder, fingerprint, keep_missing
+from jobs.learning.folder import DESCRIPTION, KIND, TABLES, FeatureFolder, keep_missing
 from jobs.learning.phrases import listed_phrases, phrase_table
 from jobs.learning.plan import Plan
 from jobs.learning.summary import FeaturesSummary
@@ -99,7 +100,7 @@ def _word_tables(
     if not {"words", "vectors"} & set(plan.parts):
         return tables, []
     neighbours = counts.neighbours(vocabulary, plan.window, n_shards)
-    counts_id = fingerprint(sorted(counts.digests.values()), counted_by(plan.tokenizer))
+    counts_id = fingerprint((sorted(counts.digests.values()), counted_by(plan.tokenizer)))
     clusterer = words.WordClusterer(neighbours, vocabulary, plan.settings, checkpoints, counts_id)
     results = [clusterer.cluster(n_clusters, fixed) for n_clusters, fixed in granularities.items()]
     if results:

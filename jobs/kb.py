@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
+from elcore.kb.authority_lists import Columns
 from elcore.kb.entities import SCHEMA, clean
-from elcore.kb.sources import Columns, Format, read_source, source_format
+from elcore.kb.sources import Format, read_source, source_format
 from elcore.kb.store import INDEX_FOLDER
 from jobs.publish import locally, publish
 from jobs.settings.kb import KbSettings

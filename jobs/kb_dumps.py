@@ -13,8 +13,7 @@ from cluster_features import dumps
 from elcore.errors import InputError
 from elcore.kb.entities import SCHEMA
 from elcore.kb.mediawiki import PAGE_END
-from jobs.nightly.tables import as_glob
-from jobs.storage import locate
+from jobs.storage import as_glob, locate
 
 
 def read_dump(

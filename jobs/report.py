@@ -5,14 +5,14 @@ from typing import Any
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from jobs.nightly.tables import as_glob, read_rejected
+from jobs.nightly.tables import read_rejected
 from jobs.publish import read_manifest
 from jobs.reporting import figures
 from jobs.reporting.page import EXCERPT_CHARACTERS, Content, render
 from jobs.results import Results
 from jobs.session import spark_session
 from jobs.settings.report import ReportSettings
-from jobs.storage import locate
+from jobs.storage import as_glob, locate
 from jobs.summary import Summary, progress
 
 

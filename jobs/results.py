@@ -109,10 +109,7 @@ class Results:
 
 def _chosen_years(settings: ResultSettings, output: Output) -> frozenset[int]:
     published = frozenset(output.years())
-    try:
-        years = published & parse_years(settings.years) if settings.years else published
-    except ValueError as error:
-        raise InputError(f"--years {settings.years}: {error}") from None
+    years = published & parse_years(settings.years) if settings.years else published
     if not years:
         raise InputError(f"--years {settings.years}: {settings.annotations} holds none of these years.")
     return years

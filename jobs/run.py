@@ -1,6 +1,5 @@
 """`run`: the steps of a pipeline that are out of date."""
 
-import hashlib
 import json
 from typing import Any
 
@@ -9,6 +8,7 @@ from rich.console import Console
 
 from jobs.archive import list_files
 from jobs.commands import run_command
+from jobs.fingerprints import fingerprint
 from jobs.pipeline import INPUT_PATHS, read_pipeline
 from jobs.publish import MANIFEST, restore
 from jobs.session import spark_session
@@ -53,7 +53,7 @@ def run(settings: RunSettings) -> RunSummary:
     pending: set[str] = set()
     done = []
     for name, step in steps.items():
-        inputs = _fingerprint(step)
+        inputs = _inputs(step)
         changed = ["an earlier step runs"] if pending.intersection(_paths(step)) else _changes(step, inputs)
         must_run, reason = _decide(name, changed, keeps_model)
         done.append(Step(name=name, run=must_run, reason=reason))
@@ -105,12 +105,14 @@ def _paths(step: Any, keys: tuple[str, ...] = INPUT_PATHS) -> list[str]:
     return [str(path) for value in values for path in (value if isinstance(value, tuple | list) else [value])]
 
 
-def _fingerprint(step: Any) -> dict[str, str | None]:
+def _inputs(step: Any) -> dict[str, str | None]:
     """Hash a step's settings and each of its inputs."""
-    inputs: dict[str, str | None] = {"settings": _hash(step.model_dump_json(exclude={"master"}))}
+    inputs: dict[str, str | None] = {"settings": fingerprint(step.model_dump_json(exclude={"master"}))}
     for key in INPUT_PATHS:
         if paths := _paths(step, (key,)):
-            inputs[key] = _hash(list_files(None, step, probe=False) if key == "archive" else list(map(_stamp, paths)))
+            inputs[key] = fingerprint(
+                list_files(None, step, probe=False) if key == "archive" else list(map(_stamp, paths))
+            )
     return inputs
 
 
@@ -119,13 +121,9 @@ def _stamp(path: str) -> str | None:
     fs, full = locate(path)
     restore(fs, full)
     if not fs.is_folder(full):
-        return _hash(fs.stamp(full)) if fs.exists(full) else None
+        return fingerprint(fs.stamp(full)) if fs.exists(full) else None
     names = fs.names(full)
     if MANIFEST in names:
         manifests = (f"{folder}/{MANIFEST}" for folder in (full, *(f"{full}/{name}" for name in names)))
-        return _hash([fs.read(manifest) for manifest in manifests if fs.exists(manifest)])
-    return _hash([(name, _stamp(f"{full}/{name}")) for name in names]) if names else None
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+        return fingerprint([fs.read(manifest) for manifest in manifests if fs.exists(manifest)])
+    return fingerprint([(name, _stamp(f"{full}/{name}")) for name in names]) if names else None

@@ -1,6 +1,5 @@
 """`yearmark train`."""
 
-import hashlib
 import shutil
 import tempfile
 import time
@@ -12,6 +11,7 @@ from elcore.errors import InputError
 from elcore.model_folder import hash_inputs
 from elcore.text import Tokenizer
 from elcore.training.recipe import Recipe, train
+from jobs.fingerprints import fingerprint
 from jobs.model_inputs import open_features, open_kb
 from jobs.publish import local_folder, locally, publish
 from jobs.settings.learning import LearningSettings
@@ -85,7 +85,7 @@ def _checkpoint(settings: LearningSettings, recipe: Recipe) -> Path:
     """Name the checkpoint by all that went into it, so that no run resumes from another's."""
     folders = [path and local_folder(path) for path in (settings.features, settings.kb, settings.aliases)]
     inputs = (settings, recipe.tokenizer, recipe.train, recipe.dev, recipe.links, recipe.silver, hash_inputs(*folders))
-    name = hashlib.sha256(ascii(inputs).encode()).hexdigest()[:16]
+    name = fingerprint(inputs)
     if "://" in settings.out:
         return Path(tempfile.gettempdir(), f"yearmark-{name}", "checkpoint.pt")
     out = Path(settings.out).expanduser().resolve()

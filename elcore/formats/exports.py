@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from elcore.arrays import ranges
+from elcore.arrow_files import to_bytes
 from elcore.mentions import UNTYPED
 from elcore.text import Tokenizer
 
@@ -101,14 +102,7 @@ def as_conll(documents: pa.RecordBatch, tokenizer: Tokenizer) -> bytes:
 def to_messages(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """On an executor, wrap each batch as one value, so that the driver can stream Arrow data in order."""
     for batch in batches:
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
-            writer.write_batch(batch)
-        yield pa.record_batch({"message": [sink.getvalue().to_pybytes()]})
-
-
-def from_message(message: bytes) -> pa.RecordBatch:
-    return pa.ipc.open_stream(message).read_next_batch()
+        yield pa.record_batch({"message": [to_bytes(batch, "lz4")]})
 
 
 def _as_cells(column: pa.ChunkedArray) -> Any:

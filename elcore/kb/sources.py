@@ -1,8 +1,6 @@
 """Telling the sources of a KB apart, and reading those that need no Spark."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -11,34 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from elcore.errors import InputError
-from elcore.formats.files import format_suffix, open_text, read_json_lines, read_table
-from elcore.formats.records import SURROGATE, UNREADABLE, field_key, no_field
-from elcore.formats.table_rows import scan_table
-from elcore.kb.entities import POPULARITY, SCHEMA, SINCE, Entity, make_entity, year_in
+from elcore.formats.files import format_suffix, open_text, read_json_lines
+from elcore.formats.records import SURROGATE, no_field
+from elcore.kb.authority_lists import Columns, read_list
+from elcore.kb.entities import SCHEMA, Entity, make_entity
 from elcore.kb.mediawiki import article_entity
 
 Format = Literal["ccks", "table", "articles", "wikidata", "mediawiki", "kb"]
 
-_ID_COLUMNS = ("entity_id", "kb_id", "subject_id", "id", "identifier", "uri")
-_NAME_COLUMNS = ("name|naam|名称", "subject|label|title|titel|pref(erred)?_?(label|name)", ".+_name")
-_ALIAS_COLUMNS = (
-    "alias(es|sen)?|synonyms?|synoniemen|alt(ernative)?_?(label|name)s?|(.+_)?(full|short)_name|别名|简称|全称"
-)
-_TYPE_COLUMNS = "types?|soort|类型"
 _ROWS_AT_ONCE = 50_000
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns of an authority list. One that is not given is recognized by its name."""
-
-    id_column: str | None = None
-    name_column: str | None = None
-    alias_columns: tuple[str, ...] = ()
-    type_column: str | None = None
-    popularity_column: str | None = None
-    since_column: str | None = None
-    separator: str = "|"
 
 
 def source_format(path: str | Path, encoding: str) -> Format:
@@ -66,7 +45,7 @@ def read_source(path: str | Path, kind: Format, encoding: str, columns: Columns)
     if kind == "kb":
         return pq.read_table(Path(path, "entities"), schema=SCHEMA)
     if kind == "table":
-        return _collect(_read_list(path, encoding, columns), path)
+        return _collect(read_list(path, encoding, columns), path)
     return _collect(_read_ccks(path, encoding) if kind == "ccks" else _read_articles(path, encoding), path)
 
 
@@ -133,71 +112,3 @@ def _text(value: Any) -> str:
 
 def _texts(values: Any) -> list[str]:
     return [] if values is None else [_text(each) for each in (values if isinstance(values, list) else [values])]
-
-
-def _read_list(path: str | Path, encoding: str, columns: Columns) -> Iterator[Entity]:
-    """Yield an entity for each row. Every column but those of id, name and type also gives a fact."""
-    id_column, header = _find_header(path, encoding, columns)
-
-    def chosen(flag: str, given: Iterable[str | None], *patterns: str) -> list[str]:
-        names = [field_key(name) for name in given if name]
-        if missing := [name for name in names if name not in header]:
-            raise InputError(f"{path}: {no_field(missing[0], header)}. Check --{flag}.")
-        return names or [name for pattern in patterns for name in header if re.fullmatch(pattern, name)]
-
-    names = chosen("name-column", [columns.name_column], *_NAME_COLUMNS)
-    if not names:
-        raise InputError(f"{path}: {no_field('name', header)}. Pass --name-column.")
-    aliases = [name for name in chosen("alias-columns", columns.alias_columns, _ALIAS_COLUMNS) if name != names[0]]
-    types = chosen("type-column", [columns.type_column], _TYPE_COLUMNS)
-    popularity, since = (
-        chosen("popularity-column", [columns.popularity_column], POPULARITY),
-        chosen("since-column", [columns.since_column], SINCE),
-    )
-    facts = [name for name in header if name not in (id_column, names[0], *types)]
-    facts.sort(key=lambda name: name in (*aliases, *popularity))  # The network reads only a description's start.
-
-    def split(row: dict[str, str], names: list[str]) -> list[str]:
-        return [value for name in names if row[name].strip() for value in row[name].split(columns.separator)]
-
-    for line, row in read_table(path, [id_column, names[0]], encoding):
-        if not row[id_column].strip():
-            raise InputError(f'{path}:{line}: "{id_column}" is empty. Give every entity an id.')
-        yield make_entity(
-            row[id_column],
-            row[names[0]],
-            split(row, aliases),
-            split(row, types),
-            [(name, value) for name in facts for value in split(row, [name])],
-            next((_count(value, f"{path}:{line}") for value in split(row, popularity)), None),
-            min(filter(None, (_year(value, f"{path}:{line}") for value in split(row, since))), default=None),
-        )
-
-
-def _find_header(path: str | Path, encoding: str, columns: Columns) -> tuple[str, list[str]]:
-    """Return the id column and all columns."""
-    reason = "holds no entities"
-    for name in [columns.id_column] if columns.id_column else _ID_COLUMNS:
-        with open_text(path, encoding, newline="") as stream:
-            first = next(scan_table(stream, [name], encoding), None)
-        if first is None:
-            raise InputError(f"{path}: holds no entities.")
-        if not (first.reason or "").startswith(UNREADABLE):
-            return field_key(name), list(next(read_table(path, [name], encoding))[1])
-        if name in (columns.id_column, "id"):
-            reason = str(first.reason).removeprefix(f"{UNREADABLE}: ")
-    raise InputError(f"{path}: {reason}. Pass --id-column.")
-
-
-def _year(value: str, place: str) -> int | None:
-    """Refuse a spreadsheet's day number, and a date without its century."""
-    if re.fullmatch(r"\d{5}(\.\d+)?|\d\d?[-/.]\d\d?[-/.]\d\d", value.strip()):
-        raise InputError(f'{place}: write the date "{value}" with a four-digit year, such as 1970-12-21.')
-    return year_in(value)
-
-
-def _count(value: str, place: str) -> float:
-    """Refuse 1.234 as well as 1,234, since either may mean a thousand times as much."""
-    if not re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,20}(\.\d+)?([eE][+-]?[01]?\d)?", value.strip()):
-        raise InputError(f'{place}: write the popularity "{value}" as a plain number, such as 1234 or 0.5.')
-    return float(value)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from elcore.arrays import budget_groups, offsets_of, row_sums, rows_of
 from elcore.kb.index import AliasIndex, alias_keys, column
-from elcore.text import CASES, Spans, Tokenizer, Tokens
+from elcore.text import Spans, Tokenizer, Tokens
+from elcore.text.casing import CASELESS, LOWER
 from elcore.text.hashing import hash_strings
 
 NIL = "NIL"
@@ -163,6 +164,6 @@ def _add_up(counts: pa.Table) -> pa.Table:
 
 def _in_lower_case(tokens: Tokens, spans: Spans) -> np.ndarray:
     cases = tokens.cases[tokens.forms]
-    lower = offsets_of(cases == CASES.index("lower"))
-    capitals = offsets_of((cases != CASES.index("lower")) & (cases != CASES.index("caseless")))
+    lower = offsets_of(cases == LOWER)
+    capitals = offsets_of((cases != LOWER) & (cases != CASELESS))
     return (lower[spans.stop] > lower[spans.first]) & (capitals[spans.stop] == capitals[spans.first])

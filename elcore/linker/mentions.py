@@ -12,7 +12,8 @@ from elcore.arrays import ranges, row_at
 from elcore.kb.entities import year_in
 from elcore.kb.index import alias_keys, span_keys
 from elcore.linker.kinds import PERSON, kind_bits
-from elcore.text import CASES, Spans, Tokens
+from elcore.text import Spans, Tokens
+from elcore.text.casing import CASELESS, LOWER
 from elcore.text.hashing import combine, hash_strings
 
 NO_YEAR = 10_000
@@ -55,7 +56,7 @@ class Mentions:
     @cached_property
     def capitalized(self) -> np.ndarray:
         cases = self.tokens.cases[self.tokens.forms[self.spans.stop - 1]]
-        return (cases != CASES.index("lower")) & (cases != CASES.index("caseless"))
+        return (cases != LOWER) & (cases != CASELESS)
 
     @cached_property
     def fuller(self) -> np.ndarray:

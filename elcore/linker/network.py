@@ -62,7 +62,9 @@ class Network(nn.Module):
 
     def read_descriptions(self, vectors: Tensor, offsets: np.ndarray) -> Encoded:
         everywhere = vectors.new_ones(len(vectors), dtype=torch.bool)
-        return Encoded(*self.description(vectors, offsets, everywhere), _direction(vectors[:, : self.gist_width], offsets))
+        return Encoded(
+            *self.description(vectors, offsets, everywhere), _direction(vectors[:, : self.gist_width], offsets)
+        )
 
     def forward(
         self, choices: Choices, texts: Encoded, descriptions: Encoded, slots: np.ndarray, marks: np.ndarray

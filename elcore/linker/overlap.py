@@ -14,7 +14,8 @@ from elcore.linker.descriptions import EntityCache, describe
 from elcore.linker.features import OVERLAPS
 from elcore.linker.kinds import kind_bits
 from elcore.linker.mentions import Mentions
-from elcore.text import CASES, Tokenizer, Tokens
+from elcore.text import Tokenizer, Tokens
+from elcore.text.casing import LOWER, TITLE
 from elcore.text.hashing import HashIndex, hash_strings
 
 CHARACTER, WORD, FACT = 1, 2, 4
@@ -63,9 +64,7 @@ class Overlapper:
         """Prepare a text. Words weigh less the more descriptions hold them, and little if they are short."""
         words = tokens.words
         hashes, lengths = hash_strings(words.keys), pc.utf8_length(words.keys).to_numpy()
-        telling = lengths >= np.where(
-            words.cases == CASES.index("lower"), 5, np.where(words.cases == CASES.index("title"), 3, 2)
-        )
+        telling = lengths >= np.where(words.cases == LOWER, 5, np.where(words.cases == TITLE, 3, 2))
         weights = self._rarity[self._sampled.find(hashes)] * np.where(telling, 1, np.where(lengths > 3, 0.6, 0.05))
         forms = words.forms[tokens.word_of_token]
         stems = hash_strings(pc.utf8_slice_codeunits(tokens.keys, 0, _STEM))

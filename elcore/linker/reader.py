@@ -41,7 +41,9 @@ class Reader(nn.Module):
     def read_descriptions(self, tokens: Tokens) -> Encoded:
         return self.network.read_descriptions(self.encoder.embed(tokens), tokens.documents)
 
-    def forward(self, batch: Mentions, text: Hashed, choices: Choices, descriptions: Encoded, slots: np.ndarray) -> Tensor:
+    def forward(
+        self, batch: Mentions, text: Hashed, choices: Choices, descriptions: Encoded, slots: np.ndarray
+    ) -> Tensor:
         """Return what to add to each row's score. `slots` says where `descriptions` has each candidate."""
         low, high = batch.windows(choices.mentions, self._reach)
         windows, spans = batch.tokens.select(low, high), batch.spans.select(choices.mentions)

@@ -1,11 +1,13 @@
 """Remembering what was computed for each spelling."""
 
 from collections.abc import Callable
-from itertools import repeat
+from itertools import count, repeat
 
 import numpy as np
 import pyarrow as pa
 from torch import Tensor
+
+_AT_ONCE = 2048  # More spellings would not fit the processor's cache.
 
 
 class SpellingCache:
@@ -27,13 +29,15 @@ class SpellingCache:
         if self._tables and len(self._rows) + len(new) > len(self._tables[0]):
             self.clear()
             new = np.arange(len(listed))
-        if len(new) or not self._tables:
-            values = self._compute(spellings.take(new))
-            capacity = max(self._capacity, len(new))
-            self._tables = self._tables or [value.new_empty(capacity, *value.shape[1:]) for value in values]
-            first = len(self._rows)
-            for table, value in zip(self._tables, values, strict=True):
-                table[first : first + len(new)] = value
-            rows[new] = np.arange(first, first + len(new))
-            self._rows.update(zip(map(listed.__getitem__, new.tolist()), rows[new].tolist(), strict=True))
+        capacity = max(self._capacity, len(new))
+        for start in range(0, len(new) or not self._tables, _AT_ONCE):
+            self._add(spellings.take(new[start : start + _AT_ONCE]), capacity)
+        rows[new] = np.arange(len(self._rows) - len(new), len(self._rows))
         return self._tables, rows
+
+    def _add(self, spellings: pa.StringArray, capacity: int) -> None:
+        values, first = self._compute(spellings), len(self._rows)
+        self._tables = self._tables or [value.new_empty(capacity, *value.shape[1:]) for value in values]
+        for table, value in zip(self._tables, values, strict=True):
+            table[first : first + len(spellings)] = value
+        self._rows.update(zip(spellings.to_pylist(), count(first)))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import tokenizers
 
 NO_PIECE = -1
@@ -14,7 +15,7 @@ class PieceSplitter:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # A "[SEP]" in the archive is text.
-        self._tokenizer = tokenizer
+        self._tokenizer, self._keeps_plain_words = tokenizer, _keeps_plain_words(tokenizer)
         self.unspellable = tokenizer.encode(" ?", add_special_tokens=False).ids[0]
 
     @classmethod
@@ -32,11 +33,33 @@ class PieceSplitter:
 
     def __call__(self, words: pa.StringArray, limit: int) -> np.ndarray:
         """Return the first `limit` pieces of each word as [words, limit], padded with `NO_PIECE`."""
-        # Byte-level tokenizers mark the start of a word by its space; the others drop it.
-        spaced = [f" {word}" for word in words.to_pylist()]
-        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
-        ids, word = np.array(encoding.ids, np.int64), np.array(encoding.word_ids, np.int64)
-        place = np.arange(len(word)) - word.searchsorted(word)
-        pieces = np.full((len(spaced), limit), NO_PIECE, np.int64)
-        pieces[word[place < limit], place[place < limit]] = ids[place < limit]
+        pieces = np.full((len(words), limit), NO_PIECE, np.int64)
+        plain = pc.ascii_is_alpha(words).to_numpy(zero_copy_only=False) & self._keeps_plain_words
+        for chosen, split in (plain, self._split_plain), (~plain, self._split):
+            ids, word = split(words.filter(chosen).to_pylist())
+            place = np.arange(len(word)) - word.searchsorted(word)
+            pieces[np.flatnonzero(chosen)[word[place < limit]], place[place < limit]] = ids[place < limit]
         return pieces
+
+    def _split(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return all pieces, and the word of each."""
+        # Byte-level tokenizers mark the start of a word by its space; the others drop it.
+        spaced = [f" {word}" for word in words]
+        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+        return np.array(encoding.ids, np.int64), np.array(encoding.word_ids, np.int64)
+
+    def _split_plain(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Like `_split` without the steps before the model, which take two thirds of its time."""
+        found = list(map(self._tokenizer.model.tokenize, words))
+        ids = np.array([piece.id for pieces in found for piece in pieces], np.int64)
+        return ids, np.repeat(np.arange(len(words)), list(map(len, found)))
+
+
+def _keeps_plain_words(tokenizer: tokenizers.Tokenizer) -> bool:
+    """Tell whether a word of ASCII letters reaches the tokenizer's model as it is, as in a cased BERT."""
+    return (
+        isinstance(tokenizer.normalizer, tokenizers.normalizers.BertNormalizer)
+        and not tokenizer.normalizer.lowercase
+        and isinstance(tokenizer.pre_tokenizer, tokenizers.pre_tokenizers.BertPreTokenizer)
+        and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+    )

@@ -131,7 +131,9 @@ def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
 def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
     epochs = min(PRESETS["lstm"].schedule.epochs, _joint_epochs(recipe))
     small = replace(recipe, preset="lstm", head="crf", kb=None, epochs=epochs)
-    return train(small, lambda line: report(f"Spotter for text without capitals: {line}"))[0].tagger.requires_grad_(False)
+    return train(small, lambda line: report(f"Spotter for text without capitals: {line}"))[0].tagger.requires_grad_(
+        False
+    )
 
 
 def _read_pretrained(recipe: Recipe) -> Pretrained:

@@ -21,9 +21,10 @@ from elcore.formats.records import ArchiveFile
 from elcore.text import Tokenizer
 from elcore.text.hashing import hash_strings
 from jobs.archive import map_archive
-from jobs.learning.folder import FeatureFolder, fingerprint
-from jobs.nightly.tables import as_glob
+from jobs.fingerprints import fingerprint
+from jobs.learning.folder import FeatureFolder
 from jobs.settings.features import FeaturesSettings
+from jobs.storage import as_glob
 from jobs.summary import progress
 
 _FEW_PAIRS = 20_000_000
@@ -107,7 +108,7 @@ class Counts:
 
 def counted_by(tokenizer: Tokenizer) -> str:
     """Name all that decides, beside the texts, what the counts are."""
-    return fingerprint(tokenizer, version("yearmark"))
+    return fingerprint((tokenizer, version("yearmark")))
 
 
 def count_years(

@@ -71,11 +71,6 @@ class FeatureFolder:
         self.fs.write(f"{self.path}/{name}", content)
 
 
-def fingerprint(*values: object) -> str:
-    """Hash values by their repr."""
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
-
-
 def table_fingerprint(table: pa.Table) -> str:
     """Hash a table's content."""
     digest = hashlib.sha256()

@@ -8,8 +8,9 @@ from pyspark.sql import SparkSession
 from cluster_features import vectors
 from elcore.errors import InputError
 from elcore.text import Tokenizer
+from jobs.fingerprints import fingerprint
 from jobs.learning.counting import counted_by
-from jobs.learning.folder import DESCRIPTION, KIND, TABLES, Description, FeatureFolder, fingerprint, table_fingerprint
+from jobs.learning.folder import DESCRIPTION, KIND, TABLES, Description, FeatureFolder, table_fingerprint
 from jobs.publish import read_manifest
 from jobs.settings.features import FeaturesSettings, Part
 
@@ -69,7 +70,7 @@ class Plan:
                 stays = name in kept and (self.settings.extend or part not in self.parts)
                 origins[name] = kept[name] if stays else table_fingerprint(tables[part])
         return Description(
-            lineage=before.lineage if before and kept and kept.items() <= origins.items() else fingerprint(origins),
+            lineage=before.lineage if before and kept and kept.items() <= origins.items() else fingerprint((origins,)),
             origins=origins,
             language=self.tokenizer.language,
             segmenter=self.tokenizer.segmenter,

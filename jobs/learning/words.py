@@ -18,7 +18,8 @@ from cluster_features.tally import keys_of
 from elcore.errors import InputError
 from elcore.formats.files import open_text
 from elcore.text import Tokenizer
-from jobs.learning.folder import FeatureFolder, fingerprint, keep_missing, table_fingerprint
+from jobs.fingerprints import fingerprint
+from jobs.learning.folder import FeatureFolder, keep_missing, table_fingerprint
 from jobs.settings.features import FeaturesSettings
 from jobs.storage import FileSystem
 from jobs.summary import progress
@@ -119,7 +120,7 @@ class WordClusterer:
         sides = 1 if settings.objective == "forward" else 2
         problem = Problem(self.vocabulary.counts, n_clusters, sides, np.flatnonzero(known < 0))
         start_id = table_fingerprint(pa.table({"word": words, "known": known}))
-        key = fingerprint(self.counts_id, start_id, n_clusters, sides, settings.seed)
+        key = fingerprint((self.counts_id, start_id, n_clusters, sides, settings.seed))
 
         distributed = isinstance(self.neighbours, SparkShards)
         first = (distributed and self.checkpoints.load(key)) or first_state(known, n_clusters, settings.seed)

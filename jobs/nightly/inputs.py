@@ -1,6 +1,5 @@
 """The input of one run: which files changed, their rows, and the keys of the files that did not."""
 
-import hashlib
 import uuid
 from collections.abc import Collection, Iterable
 from functools import reduce
@@ -14,8 +13,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from elcore.errors import InputError
 from elcore.formats.documents import storable
 from elcore.formats.records import UNREADABLE
-from elcore.text_hashes import MEASURED, measure_texts
+from elcore.formats.text_hashes import MEASURED, measure_texts
 from jobs.archive import list_files, map_archive, probe_files
+from jobs.fingerprints import fingerprint
 from jobs.nightly.ledger import KnownFile
 from jobs.nightly.output import Output
 from jobs.nightly.tables import read_years
@@ -153,5 +153,5 @@ class Inputs:
 
     def _describe(self, path: str) -> KnownFile:
         file = self.given[path]  # Its name within the archive can give its documents their id and date.
-        options = hashlib.sha256(repr((self._options, file.name)).encode()).hexdigest()[:12]
+        options = fingerprint((self._options, file.name), 12)
         return KnownFile(size=file.size, modified=file.modified, options=options)

@@ -1,10 +1,11 @@
 """What `annotate` remembers about its inputs. It is only a cache: without it, files are read and compared again."""
 
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel
+
+from jobs.fingerprints import fingerprint
 
 
 class KnownFile(BaseModel):
@@ -67,4 +68,4 @@ class Ledger(BaseModel):
     def signature(self, sources: list[str], model_id: str, publication: str | None) -> str:
         """Hash all that decides a year's content, and the publication that has that content."""
         versions = [(path, self.files[path]._version()) for path in sources]
-        return hashlib.sha256(repr((versions, model_id, publication)).encode()).hexdigest()[:32]
+        return fingerprint((versions, model_id, publication), 32)

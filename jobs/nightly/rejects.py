@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 from jobs.nightly.inputs import Inputs
 from jobs.nightly.output import Output
 from jobs.nightly.plan import Fate, Plan
-from jobs.nightly.tables import as_glob
 from jobs.nightly.years import UNDATED
+from jobs.storage import as_glob
 
 CONFLICT = "another text has the same year and id"
 _SCHEMA = pa.schema(

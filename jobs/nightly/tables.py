@@ -1,6 +1,5 @@
 """Reading and writing the Parquet files of several years in one Spark job."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from elcore.mentions import ANNOTATION
 from jobs.nightly.output import KIND, Output
 from jobs.nightly.years import UNDATED
 from jobs.publish import read_manifest
-from jobs.storage import locate
+from jobs.storage import as_glob, locate
 
 TEXT_HASH = "sha2(coalesce(text, ''), 256)"
 VERSION_COLUMNS = {"id": "string", "date": "string", "text_hash": "string", "model_id": "string"}
@@ -34,11 +33,6 @@ class Counts:
         self.mentions += other.mentions
         self.tokens += other.tokens
         self.models |= other.models
-
-
-def as_glob(path: str) -> str:
-    """Escape a path for Spark's readers, which take every path as a glob."""
-    return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
 
 
 def read_years(spark: SparkSession, folders: Iterable[str], columns: Mapping[str, str]) -> DataFrame:

@@ -4,9 +4,10 @@ import codecs
 from dataclasses import fields
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from elcore.formats.records import ReadOptions
+from jobs.nightly.years import parse_years
 from jobs.settings.base import SparkSettings
 
 
@@ -19,7 +20,19 @@ def _known_encoding(name: str) -> str:
     return "utf-8" if canonical.startswith("utf-8") else name
 
 
+def _checked_years(years: object) -> str | None:
+    if years is None:
+        return None
+    parse_years(str(years))
+    return str(years)
+
+
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Years = Annotated[
+    str | None,
+    BeforeValidator(_checked_years),
+    Field(description="Only these years, such as 2019-2021 or 2019,2024,undated."),
+]
 
 
 class ArchiveOptions(SparkSettings):

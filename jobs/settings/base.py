@@ -10,6 +10,7 @@ from elcore.errors import InputError
 POSITIONAL = "positional"
 """Marks a field as an argument without a flag: `out: Annotated[str, POSITIONAL]`."""
 
+LanguageCode = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")]
 
 

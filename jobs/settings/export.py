@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from jobs.settings.base import LanguageCode
 from jobs.settings.result import ResultSettings
 
 
@@ -15,6 +16,6 @@ class ExportSettings(ResultSettings):
         "text: the exact text that the offsets count in."
     )
     max_keywords: int = Field(10, ge=1, description="The most keywords for one document.")
-    language: str | None = Field(
-        None, pattern="^[a-z]{2,3}$", description="How conll splits the text. Default: the language of the model used."
+    language: LanguageCode | None = Field(
+        None, description="How conll splits the text. Default: the language of the model used."
     )

@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import Field
 
 from jobs.settings.archive import Encoding
-from jobs.settings.base import SparkSettings
+from jobs.settings.base import LanguageCode, SparkSettings
 
 
 class KbSettings(SparkSettings):
     """Build a knowledge base from CCKS records, an authority list, linked articles, or a Wikidata or MediaWiki dump."""
 
     source: tuple[str, ...] = Field(min_length=1, description="Files to read, or an earlier knowledge base to extend.")
-    language: str = Field(pattern="^[a-z]{2,3}$", description="Language code. It chooses Wikidata's labels.")
+    language: LanguageCode = Field(description="Language code. It chooses Wikidata's labels.")
     out: str = Field(description="The folder to write.")
     format: Literal["ccks", "table", "articles", "wikidata", "mediawiki"] | None = Field(
         None, description="The format of all sources. Default: by each file's suffix and first record."

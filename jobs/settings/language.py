@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from jobs.settings.base import Settings
+from jobs.settings.base import LanguageCode, Settings
 
 if TYPE_CHECKING:
     from elcore.text import Tokenizer
 
 
 class LanguageSettings(Settings):
-    language: str = Field(pattern="^[a-z]{2,3}$", description="Language code: nl, zh, en, de or another.")
+    language: LanguageCode = Field(description="Language code: nl, zh, en, de or another.")
     segmenter: Literal["rjieba", "jieba"] | None = Field(
         None, description="Chinese word segmenter. Default: rjieba, or jieba with a user dictionary."
     )

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from jobs.settings.archive import ArchiveOptions
+from jobs.settings.archive import ArchiveOptions, Years
 
 
 class ResultSettings(ArchiveOptions):
@@ -14,4 +14,4 @@ class ResultSettings(ArchiveOptions):
         None, description="Where the texts are. Default: the files that annotate read, with its options."
     )
     kb: str | None = Field(None, description="The KB that names the entities. Default: that of the model used.")
-    years: str | None = Field(None, description="Only these years, such as 2019-2021 or 2019,2024,undated.")
+    years: Years = None

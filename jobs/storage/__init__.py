@@ -11,12 +11,17 @@ from jobs.storage.local import LocalFileSystem
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__all__ = ["FileSystem", "has_scheme", "locate"]
+__all__ = ["FileSystem", "as_glob", "has_scheme", "locate"]
 
 
 def has_scheme(path: str | Path) -> bool:
     """Tell `hdfs://...` and `file:/...` from a plain path."""
     return re.match(r"[A-Za-z][\w+.-]+:/", str(path)) is not None
+
+
+def as_glob(path: str) -> str:
+    """Escape a path for Spark's readers, which take every path as a glob."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
 
 
 def locate(path: str | Path, spark: "SparkSession | None" = None) -> tuple[FileSystem, str]:

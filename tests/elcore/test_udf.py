@@ -2,7 +2,7 @@ import pyarrow as pa
 
 import elcore
 from elcore.formats.tasks import SCHEMA
-from elcore.text_hashes import measure_texts
+from elcore.formats.text_hashes import measure_texts
 from elcore.udf import annotate_udf
 from jobs.nightly.tables import TEXT_HASH
 
