@@ -3,6 +3,7 @@
 They remember what the network must generalize, and the two together do better than either.
 """
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,8 @@ from elcore.linker.overlap import Hashed
 from elcore.text.hashing import HashIndex, combine, hash_strings
 
 _REACH = {False: 16, True: 32}  # By whether tokens are characters.
-_NEAR_SIZE, _TYPE_SIZE = 0.6, 0.7  # A smaller value holds a weight closer to zero.
+_SIDE_TOKENS = (3, 6)
+_NEAR_SIZE, _SIDE_SIZE, _TYPE_SIZE = 0.6, 0.5, 0.7  # A smaller value holds a weight closer to zero.
 _NO_WORD = np.uint64(1)
 
 
@@ -61,7 +63,7 @@ def find_cues(kb: KnowledgeBase, batch: Mentions, text: Hashed, choices: Choices
 
 
 def _surroundings(batch: Mentions, text: Hashed, mentions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return hashes of the mention and of its neighbours by place, and then of the distinct words near it."""
+    """Return hashes of the mention and its neighbours by place, of the words near it, and of those on each side."""
     reach = _REACH[batch.tokens.segmented is not None]
     low, high = (bound[:, None] for bound in batch.windows(mentions, reach))
     first, stop = batch.spans.first[mentions], batch.spans.stop[mentions]
@@ -76,7 +78,14 @@ def _surroundings(batch: Mentions, text: Hashed, mentions: np.ndarray) -> tuple[
         after,
         (before[0], after[0]),
     ]
-    words.sort(1)
-    distinct = (words != _NO_WORD) & (np.diff(words, prepend=_NO_WORD) != 0)
-    hashes = np.column_stack([*(combine(kind, *parts) for kind, parts in enumerate(beside)), words])
-    return hashes, np.hstack((np.ones((len(mentions), len(beside))), distinct * _NEAR_SIZE), dtype=np.float32)
+    hashes = [np.column_stack([combine(kind, *parts) for kind, parts in enumerate(beside)]), np.sort(words)]
+    sizes = [np.ones(hashes[0].shape), _counts_once(hashes[1]) * _NEAR_SIZE]
+    for kind, (start, length) in enumerate(product((0, reach), _SIDE_TOKENS), len(beside)):
+        side = np.sort(keys[:, start : start + length])
+        hashes.append(combine(kind, side.ravel()).reshape(side.shape))
+        sizes.append(_counts_once(side) * _SIDE_SIZE)
+    return np.hstack(hashes), np.hstack(sizes, dtype=np.float32)
+
+
+def _counts_once(sorted_hashes: np.ndarray) -> np.ndarray:
+    return (sorted_hashes != _NO_WORD) & (np.diff(sorted_hashes, prepend=_NO_WORD) != 0)

@@ -16,6 +16,7 @@ from elcore.text import PhraseMatcher, Tokens
 from elcore.text.hashing import HashIndex
 
 PIECE_WIDTH = 128
+_PIECE_DROPOUT = 0.45  # Before the projection, which would otherwise learn the training words by heart.
 _MIN_COUNT = 3
 _MARK_RARITY = 0.5
 
@@ -87,7 +88,9 @@ class PieceVectors(nn.Module):
     def __init__(self, pretrained: Tensor | None) -> None:
         super().__init__()
         self.projection: nn.Module = nn.Identity()
+        self._dropout = 0.0
         if pretrained is not None:
+            self._dropout = _PIECE_DROPOUT
             pretrained = functional.normalize(pretrained.float() - pretrained.float().mean(0), dim=1)
             self.projection = nn.Linear(pretrained.shape[1], PIECE_WIDTH, bias=False)
             nn.init.normal_(self.projection.weight, std=0.1)
@@ -95,14 +98,14 @@ class PieceVectors(nn.Module):
 
     def freeze(self) -> None:
         with torch.no_grad():
-            self.table, self.projection = self.projection(self.table).half(), nn.Identity()
+            self.table, self.projection, self._dropout = self.projection(self.table).half(), nn.Identity(), 0.0
 
     def forward(self, pieces: Tensor) -> Tensor:
         """Map pieces [forms, variants, pieces] to [forms, variants * PIECE_WIDTH]."""
         present = (pieces != NO_PIECE).flatten(0, 1)
         sizes = present.sum(1)
         found = pieces.flatten(0, 1)[present]
-        vectors = self.table.index_select(0, found).float()
+        vectors = dropped(self.table.index_select(0, found).float(), self._dropout if self.training else 0)
         sums = functional.embedding_bag(
             torch.arange(len(found)).to(found), vectors, sizes.cumsum(0) - sizes, mode="sum"
         )

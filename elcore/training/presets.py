@@ -18,7 +18,7 @@ class Defaults(NamedTuple):
 
 PRESETS: dict[Preset, Defaults] = {
     "crf": Defaults(Schedule(8, 4, rate=0.005, table_rate=0.007), Batching(500, 1500, 0.35), 0.2, 80),
-    "lstm": Defaults(Schedule(20, 10, rate=0.005, table_rate=0.005), Batching(500, 1500, 0.35), 0.3, 100),
+    "lstm": Defaults(Schedule(26, 13, rate=0.005, table_rate=0.005), Batching(500, 1500, 0.5), 0.3, 100),
     "transformer": Defaults(
         Schedule(3, 3, rate=1e-3, pretrained_rate=7e-5, average_epochs=0.2), Batching(130, 560, 0.15, 200), 0.0
     ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -25,7 +26,8 @@ from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Progress, Task, Trainer
 
 _SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
-_JOINT_TOKENS, _MIN_JOINT_EPOCHS = 3_000_000, 3
+_SHARED_TOKENS, _MIN_SHARED_EPOCHS = 3_000_000, 3
+_TUNING_TOKENS, _MAX_TUNING_EPOCHS = 450_000, 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Recipe:
     seed: int = 0
     device: str = "auto"
 
+    @cached_property
+    def n_tokens(self) -> int:
+        return max(1, len(self.tokenizer([example.text for example in self.train], segment=False)))
+
 
 def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None = None) -> tuple[Model, Progress]:
     """Train the tagger and, given a KB and link labels, the linker with it."""
@@ -55,7 +61,7 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
     tagger = _new_tagger(recipe, report)
     linker = linking = None
-    epochs = recipe.epochs or defaults.schedule.epochs
+    epochs = recipe.epochs or _default_epochs(recipe)
     if recipe.kb is not None:
         examples = [*recipe.train, *recipe.links]
         kb, folds = recipe.kb.learn(examples, recipe.tokenizer)
@@ -63,7 +69,7 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
         linker = Linker(tagger, kb)
         cases = prepare_linker(linker, folds, examples, recipe.dev, report)
         if cases and recipe.preset != "crf":  # Whose embeddings are tag scores, of no use to a network.
-            epochs = recipe.epochs or min(epochs, _joint_epochs(recipe))
+            epochs = recipe.epochs or _shared_epochs(recipe, epochs)
             linking = LinkingTask(linker, *cases, epochs)
         # The dictionary that a text is read with must not have been filtered by that text's own labels.
         parts = [([examples[row] for row in rows if row < len(recipe.train)], known) for rows, known in folds]
@@ -95,10 +101,17 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
     return Model(tagger, linker), progress
 
 
-def _joint_epochs(recipe: Recipe) -> int:
-    """Sets with link labels are often large, and need fewer epochs than a preset's."""
-    n_tokens = len(recipe.tokenizer([example.text for example in recipe.train], segment=False))
-    return max(_MIN_JOINT_EPOCHS, _JOINT_TOKENS // n_tokens)
+def _default_epochs(recipe: Recipe) -> int:
+    """Fine-tuning takes a number of steps, however small the corpus."""
+    epochs = PRESETS[recipe.preset].schedule.epochs
+    if recipe.preset != "transformer":
+        return epochs
+    return max(epochs, min(_MAX_TUNING_EPOCHS, _TUNING_TOKENS // recipe.n_tokens))
+
+
+def _shared_epochs(recipe: Recipe, most: int) -> int:
+    """A tagger that is not the only thing to train gets fewer epochs on a large corpus."""
+    return min(most, max(_MIN_SHARED_EPOCHS, _SHARED_TOKENS // recipe.n_tokens))
 
 
 def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMatcher | None) -> Labelled:
@@ -129,7 +142,7 @@ def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
 
 
 def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
-    epochs = min(PRESETS["lstm"].schedule.epochs, _joint_epochs(recipe))
+    epochs = _shared_epochs(recipe, PRESETS["lstm"].schedule.epochs)
     small = replace(recipe, preset="lstm", head="crf", kb=None, epochs=epochs)
     return train(small, lambda line: report(f"Spotter for text without capitals: {line}"))[0].tagger.requires_grad_(
         False

@@ -25,7 +25,7 @@ class Fate(StrEnum):
 
 
 _DOCUMENT_COST = 100  # What an empty document costs, in characters.
-_DOCUMENT = "OVER (PARTITION BY y, id)"
+_DOCUMENT = "OVER (PARTITION BY id, y)"  # Spark sorts quickly only by its first key.
 _COMPARED = (
     f"max(if(origin = 'input', struct(source, position, text_hash), NULL)) {_DOCUMENT} AS winner",
     f"max(if(origin = 'published', version, NULL)) {_DOCUMENT} AS published",
@@ -40,7 +40,8 @@ _FATE = f"""CASE
     ELSE '{Fate.NEW}'
 END"""
 _GROUPS = ("y", "fate", "known", f"if(fate = '{Fate.NEW}', cell, NULL)")
-_TOTALS = ("count(*)", "sum(characters)", f"collect_set(if(fate = '{Fate.NEW}' AND unread, source, NULL))")
+_NEEDS_READING = f"fate = '{Fate.NEW}' AND unread"
+_TOTALS = ("count(*)", "sum(characters)", f"any({_NEEDS_READING})")
 
 
 class Plan:
@@ -63,15 +64,16 @@ class Plan:
         )
         self.counts: dict[int, Counter[str]] = defaultdict(Counter)
         self.published: Counter[str] = Counter()  # The fates of the documents that are published now.
-        self.unread: set[str] = set()  # Files that were skipped, but hold a text that is needed after all.
         characters: Counter[int] = Counter()
-        totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS))
-        for year, fate, known, cell, count, size, unread in totals.collect():
+        totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS)).collect()
+        for year, fate, known, cell, count, size, _ in totals:
             self.counts[year][fate] += count
             self.published[fate] += count if known else 0
-            self.unread.update(unread)
             if fate == Fate.NEW:
                 characters[cell] += (size or 0) + count * _DOCUMENT_COST
+        self.unread: set[str] = set()  # Files that were skipped, but hold a text that is needed after all.
+        if any(unread for *_, unread in totals):
+            self.unread = {row.source for row in self.rows.where(_NEEDS_READING).select("source").distinct().collect()}
         numbers = sorted(characters)
         self.cells = Cells(np.array(numbers, np.int64), np.array([characters[cell] for cell in numbers], np.int64))
 

@@ -61,7 +61,7 @@ class Writer:
         span = label(years[0]) if len(years) == 1 else f"{label(years[0])} to {label(years[-1])}"
         progress(f"Annotating {span}: {piece.characters.sum() / 1e6:,.1f}M characters")
         wanted = self._plan.with_fate(Fate.NEW).where(f"cell BETWEEN {piece.numbers[0]} AND {piece.numbers[-1]}")
-        identity = ["source", "position", "y", "id", "text_hash"]
+        identity = ["position", "source", "y", "id", "text_hash"]
         documents = (
             self._inputs.documents()
             .where(f"y BETWEEN {years[0]} AND {years[-1]}")
