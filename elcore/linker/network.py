@@ -86,6 +86,8 @@ class Network(nn.Module):
         of_candidates = self.candidate(torch.cat([pooled, features[~is_nil]], 1))[:, 0]
         # Direct paths to the score; through the scorer alone, matching is slow to learn.
         likeness = (texts.gist[text] * descriptions.gist[description]).sum(1)
+        # Measured from a mention's closest candidate, it ranks the candidates and leaves the odds of NIL alone.
+        likeness = likeness - likeness.new_full((len(choices),), -1).scatter_reduce(0, text, likeness, "amax")[text]
         of_candidates = of_candidates + agreement.sum(1) / WIDTH**0.5 + self.likeness * likeness
         of_nil = self.nil(torch.cat([_drop(self, texts.summary), features[is_nil]], 1))[:, 0]
         return torch.cat((of_candidates, of_nil))[np.argsort(np.argsort(is_nil, kind="stable"))]

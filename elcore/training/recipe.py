@@ -144,9 +144,8 @@ def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
 def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
     epochs = _shared_epochs(recipe, PRESETS["lstm"].schedule.epochs)
     small = replace(recipe, preset="lstm", head="crf", kb=None, epochs=epochs)
-    return train(small, lambda line: report(f"Spotter for text without capitals: {line}"))[0].tagger.requires_grad_(
-        False
-    )
+    model, _ = train(small, lambda line: report(f"Spotter for text without capitals: {line}"))
+    return model.tagger.requires_grad_(False)
 
 
 def _read_pretrained(recipe: Recipe) -> Pretrained:

@@ -2,11 +2,13 @@
 
 import json
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from safetensors.torch import load_file, save_file
 
 import elcore
 from elcore.corpus import Example
@@ -105,6 +107,14 @@ def test_entities_added_without_training_are_linked_by_their_descriptions(folder
     candidates = mention["candidates"]
     odds = np.exp([sum(each["evidence"].values()) + each["cues"] + each["network"] for each in candidates])
     assert [each["probability"] for each in candidates] == pytest.approx(odds / odds.sum(), abs=1e-4)
+
+
+def test_a_network_stored_without_likeness_scores_without_it(folder, tmp_path):
+    path = shutil.copytree(folder, tmp_path / "model") / "linker/network.safetensors"
+    save_file({name: value for name, value in load_file(path).items() if name != "likeness"}, path)
+    linker = elcore.load(tmp_path / "model").linker
+    assert linker.reader.network.likeness == 0
+    assert accuracy(linker) == accuracy(elcore.load(folder).linker)
 
 
 def test_the_crf_preset_links_by_cues(recipe):
