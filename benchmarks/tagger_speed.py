@@ -9,8 +9,10 @@ import argparse
 import cProfile
 import pstats
 import tempfile
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import groupby, pairwise
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase, digits
 
 import pycrfsuite
 import torch
@@ -22,10 +24,13 @@ from transformers import AutoModelForTokenClassification, PreTrainedTokenizerFas
 import elcore
 from elcore import devices
 from elcore.corpus import read_examples
+from elcore.model import Model
 from elcore.scoring import tagging_scores
 from elcore.tagger import tagger
 from elcore.text import Spans, Tokens
 from elcore.training.tagging import gold_spans
+
+SHAPES = str.maketrans(ascii_uppercase + ascii_lowercase + digits, "X" * 26 + "x" * 26 + "9" * 10)
 
 
 def archive_texts() -> list[str]:
@@ -60,32 +65,53 @@ def plain_features(words: list[str]) -> list[list[str]]:
     return features
 
 
-def crf(folder: Path) -> None:
-    """The peer is given its tokens for nothing; our time includes tokenizing."""
-    model = elcore.load(folder)
+def rich_features(words: list[str]) -> list[list[str]]:
+    """The part of the `crf` preset's features that needs no tables: spellings of five tokens, and conjunctions."""
+    shapes = ["".join(kind for kind, _ in groupby(word.translate(SHAPES))) for word in words]
+    keys = [word.lower() for word in words]
+    own = [
+        [
+            *(f"w={key}", f"ws={key}|{shape}", f"sh={shape}", f"n={shape}{min(len(key), 12)}"),
+            *(f"p{size}={key[:size]}" for size in range(1, 5)),
+            *(f"s{size}={key[-size:]}" for size in range(1, 6)),
+        ]
+        for key, shape in zip(keys, shapes, strict=True)
+    ]
+    keys, shapes, features = ["", *keys, ""], ["", *shapes, ""], []
+    for place in range(len(words)):
+        (w0, w1, w2), (s0, s1, s2) = keys[place : place + 3], shapes[place : place + 3]
+        row = [f"a={w0}|{w1}", f"b={w1}|{w2}", f"c={s0}|{s1}|{s2}", f"d={w0}|{s1}", f"e={s1}|{w2}", f"f={s0}|{w1}|{s2}"]
+        for other in range(max(0, place - 2), min(len(own), place + 3)):
+            row += map(str(other - place).__add__, own[other])
+        features.append(row)
+    return features
+
+
+def crfsuite_speed(model: Model, features: Callable[[list[str]], list[list[str]]], sample: Tokens) -> float:
+    """Train python-crfsuite on CoNLL, and return its tokens a second."""
     examples, types = read_examples(data_folder(DUTCH) / SETS[DUTCH].train), model.tagger.architecture.types
     tokens = model.tokenizer([example.text for example in examples])
     tags = ["O"] * len(tokens)
     for first, stop, label in zip(*gold_spans(examples, tokens, types), strict=True):
         tags[first:stop] = [f"B-{types[label]}"] + [f"I-{types[label]}"] * (stop - first - 1)
-    trainer, peer = (
-        pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.1, "max_iterations": 30}, verbose=False),
-        pycrfsuite.Tagger(),
-    )
+    trainer = pycrfsuite.Trainer(params={"c1": 0.1, "c2": 0.1, "max_iterations": 30}, verbose=False)
     for words, first in zip(sentence_words(tokens), tokens.sentences, strict=False):
-        trainer.append(plain_features(words), tags[first : first + len(words)])
+        trainer.append(features(words), tags[first : first + len(words)])
+    peer, sentences = pycrfsuite.Tagger(), sentence_words(sample)
     with tempfile.NamedTemporaryFile() as file:
         trainer.train(file.name)
         peer.open(file.name)
+    return len(sample) / seconds(lambda: [peer.tag(features(words)) for words in sentences])[0]
 
-    texts = archive_texts()
+
+def crf(folder: Path) -> None:
+    """The peer is given its tokens for nothing; our time includes tokenizing."""
+    model, texts = elcore.load(folder), archive_texts()
     model.annotate(["Guy Verhofstadt"])
     ours, n_tokens = seconds(lambda: model.annotate_arrow(texts))[0], len(model.tokenizer(texts))
-    sample = sentence_words(model.tokenizer(texts[::25]))
-    theirs = (
-        seconds(lambda: [peer.tag(plain_features(words)) for words in sample])[0] * n_tokens / sum(map(len, sample))
-    )
-    show(n_tokens, ours, "python-crfsuite", theirs)
+    for features in plain_features, rich_features:
+        speed = crfsuite_speed(model, features, model.tokenizer(texts[::25]))
+        show(n_tokens, ours, f"python-crfsuite with {len(features(['a'] * 5)[2])} features a token", n_tokens / speed)
 
 
 def lstm(folder: Path) -> None:

@@ -58,13 +58,11 @@ class Network(nn.Module):
         """Encode windows [tokens, input_width] that lie end to end, each with its mention marked."""
         marked, own = torch.from_numpy(in_mention).to(vectors.device), vectors[:, : self.gist_width]
         gist = (_direction(own, offsets) + _direction(own * marked[:, None], offsets)) / 2
-        return Encoded(*self.text(vectors + self.in_mention(marked.long()), offsets, marked), gist)
+        return self.text(vectors + self.in_mention(marked.long()), offsets, marked, gist)
 
     def read_descriptions(self, vectors: Tensor, offsets: np.ndarray) -> Encoded:
         everywhere = vectors.new_ones(len(vectors), dtype=torch.bool)
-        return Encoded(
-            *self.description(vectors, offsets, everywhere), _direction(vectors[:, : self.gist_width], offsets)
-        )
+        return self.description(vectors, offsets, everywhere, _direction(vectors[:, : self.gist_width], offsets))
 
     def forward(
         self, choices: Choices, texts: Encoded, descriptions: Encoded, slots: np.ndarray, marks: np.ndarray
@@ -113,8 +111,8 @@ class _Reader(nn.Module):
         self.output = nn.Linear(2 * _HIDDEN_WIDTH, WIDTH)
         self.shortcut = nn.Linear(input_width, WIDTH, bias=False)
 
-    def forward(self, vectors: Tensor, offsets: np.ndarray, focus: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return states, padding and summary, which is the mean of the tokens in `focus` beside the maximum of all."""
+    def forward(self, vectors: Tensor, offsets: np.ndarray, focus: Tensor, gist: Tensor) -> Encoded:
+        """The summary is the mean of the tokens in `focus` beside the maximum of all."""
         vectors = _drop(self, vectors)
         with mixed_precision(vectors.device):
             low = vectors.to(fast_float(vectors.device))
@@ -131,7 +129,7 @@ class _Reader(nn.Module):
         padding, weights = padded(states.new_zeros(len(states)), -_FAR), padded(focus.to(states), 0)
         states = padded(states, 0)
         mean = (weights[:, None] @ states)[:, 0] / weights.sum(1, keepdim=True)
-        return states, padding, torch.cat((mean, (states + padding[..., None]).amax(1)), 1)
+        return Encoded(states, padding, torch.cat((mean, (states + padding[..., None]).amax(1)), 1), gist)
 
 
 def _direction(vectors: Tensor, offsets: np.ndarray) -> Tensor:

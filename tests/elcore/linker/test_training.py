@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from elcore.linker.gold import Gold
 from elcore.linker.linker import Trust
 from elcore.linker.scoring import linking_scores
 from elcore.mentions import Mention
+from elcore.model import Model
 from elcore.text import Tokenizer
 from elcore.training.recipe import Recipe, train
 from jobs.cli import main
@@ -54,9 +56,16 @@ def recipe():
 
 
 @pytest.fixture(scope="module")
-def folder(recipe, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("linking")
-    train(recipe, print)[0].save(folder)
+def model(recipe):
+    return train(recipe, print)[0]
+
+
+@pytest.fixture(scope="module")
+def folder(model, tmp_path_factory):
+    """Both parts are trusted, as a folder leaves out a part that is not."""
+    folder, linker = tmp_path_factory.mktemp("linking"), copy(model.linker)
+    linker.trust = Trust(cues=1, network=1)
+    Model(model.tagger, linker).save(folder)
     return folder
 
 
@@ -64,9 +73,9 @@ def accuracy(linker):
     return linking_scores(linker, examples(NAMES, 150, 2), None)["accuracy"]
 
 
-def test_cues_and_network_each_learn_what_the_features_cannot(folder):
+def test_cues_and_network_each_learn_what_the_features_cannot(model, folder):
+    assert accuracy(model.linker) > 0.95
     linker = elcore.load(folder).linker
-    assert accuracy(linker) > 0.95
     for trust, least, most in (Trust(cues=1), 0.9, 1), (Trust(network=1), 0.9, 1), (Trust(), 0, 0.5):
         linker.trust = trust
         assert least <= accuracy(linker) <= most
