@@ -33,7 +33,7 @@ from elcore.model import Model
 from elcore.scoring import precision_recall_f1
 from elcore.text import PhraseMatcher, Tokenizer
 from elcore.training.recipe import Recipe, train
-from jobs.settings.learning import DEFAULT_ENCODER
+from jobs.settings.learning import default_encoder
 
 SETS = {  # The language, the suffix of the splits, and the KB.
     "semcor-nouns": ("en", ".jsonl.gz", "kb.jsonl.gz"),
@@ -64,7 +64,7 @@ def read_set(data: Path, name: str) -> Data:
     else:
         entities = entities_from_links(examples)
     kb = KnowledgeBase.build(clean(entities)[0])
-    return Data(Recipe(Tokenizer(language), examples, dev, encoder=DEFAULT_ENCODER, kb=kb, links=links), test)
+    return Data(Recipe(Tokenizer(language), examples, dev, kb=kb, links=links), test)
 
 
 def entities_from_links(examples: list[Example]) -> pa.Table:
@@ -169,11 +169,12 @@ def main() -> None:
     parser.add_argument("set", choices=SETS)
     parser.add_argument("--out", type=Path, help="a new folder for the model")
     parser.add_argument("--preset", default="lstm", choices=["crf", "lstm", "transformer"])
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER)
+    parser.add_argument("--encoder")
     parser.add_argument("--epochs", type=int)
     options = parser.parse_args()
     recipe, test = read_set(data_folder("."), options.set)
-    data = Data(replace(recipe, preset=options.preset, encoder=options.encoder, epochs=options.epochs), test)
+    encoder = options.encoder or default_encoder(recipe.tokenizer.language, options.preset)
+    data = Data(replace(recipe, preset=options.preset, encoder=encoder, epochs=options.epochs), test)
     if options.measure == "accuracy":
         accuracy(data, options.out)
     else:

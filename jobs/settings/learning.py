@@ -7,7 +7,12 @@ from pydantic import Field
 from jobs.settings.archive import Encoding
 from jobs.settings.base import Device, Settings
 
-DEFAULT_ENCODER = "google-bert/bert-base-multilingual-cased"
+_MULTILINGUAL, _CHINESE = "google-bert/bert-base-multilingual-cased", "google-bert/bert-base-chinese"
+
+
+def default_encoder(language: str | None, preset: str | None) -> str:
+    """Chinese BERT is the better one to fine-tune, but its word-piece embeddings alone are not."""
+    return _CHINESE if (language, preset) == ("zh", "transformer") else _MULTILINGUAL
 
 
 class LearningSettings(Settings):
@@ -17,9 +22,9 @@ class LearningSettings(Settings):
     preset: Literal["crf", "lstm", "transformer"] = Field("lstm", description="The kind of tagger.")
     head: Literal["crf", "pointer"] = Field("crf", description="How token scores become mentions.")
     encoder: str = Field(
-        DEFAULT_ENCODER,
+        _MULTILINGUAL,
         description="Hub name or folder of a pretrained encoder. crf and lstm take only its word-piece embeddings, "
-        "and with `none` download nothing.",
+        f"and with `none` download nothing. `train` starts a Chinese transformer from {_CHINESE}.",
     )
     features: str | None = Field(None, description="The output of `features`.")
     kb: str | None = Field(None, description="The output of `kb`. The model then links its mentions.")

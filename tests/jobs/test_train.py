@@ -6,6 +6,7 @@ import pytest
 import elcore
 import jobs
 from jobs.cli import main
+from jobs.settings.train import TrainSettings
 
 SAMPLE = Path(jobs.__file__).parent / "sample" / "nl"
 LABELS = ["--train", SAMPLE / "train.jsonl", "--dev", SAMPLE / "dev.jsonl", "--encoder", "none"]
@@ -36,6 +37,19 @@ def test_train_on_two_corpora_and_evaluate(yearmark, tmp_path):
         == 1
     )
     assert sorted(path.name for path in tmp_path.iterdir() if path.is_dir()) == ["model"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "encoder"),
+    [
+        ({"language": "zh", "preset": "transformer"}, "google-bert/bert-base-chinese"),
+        ({"language": "zh", "preset": "transformer", "encoder": "own"}, "own"),
+        ({"language": "zh"}, "google-bert/bert-base-multilingual-cased"),
+        ({"language": "nl", "preset": "transformer"}, "google-bert/bert-base-multilingual-cased"),
+    ],
+)
+def test_only_a_chinese_transformer_starts_from_chinese_bert(flags, encoder):
+    assert TrainSettings.parse({"train": "a", "dev": "b", "out": "c"} | flags).encoder == encoder
 
 
 def test_a_bad_label_leaves_the_earlier_model(yearmark, tmp_path):
