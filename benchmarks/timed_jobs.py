@@ -61,8 +61,9 @@ def timed(command: Sequence[object], cores: int | None = None) -> Timing:
             for process in [job, *job.children(recursive=True)]:
                 with suppress(psutil.Error, OSError, IndexError):  # It may have ended.
                     cpu[process.pid] = sum(process.cpu_times()[:2])
+                    role = _role(process)  # First: a child of the JVM shows the JVM's peak until it starts its program.
                     peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                    peaks |= {_role(process): int(peak) // 1024}
+                    peaks |= {role: int(peak) // 1024}
             with suppress(psutil.TimeoutExpired):
                 job.wait(0.25)
         seconds = time.monotonic() - started
@@ -76,7 +77,7 @@ def timed(command: Sequence[object], cores: int | None = None) -> Timing:
 
 def _role(process: psutil.Process) -> str:
     command = " ".join(process.cmdline())
-    if "java" in process.name():
+    if "org.apache.spark" in command:
         return "executor_jvm" if "ExecutorBackend" in command else "driver_jvm"
     return "worker" if "pyspark.daemon" in command else "driver"
 
