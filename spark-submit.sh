@@ -22,7 +22,7 @@ if [[ ! " ${options[*]:-} " =~ (deploy-mode|deployMode)[\ =]cluster\  ]]; then
     options=(--conf "spark.pyspark.driver.python=$python" ${options[@]+"${options[@]}"})
     export PYSPARK_PYTHON=${PYSPARK_PYTHON:-$python}
 fi
-launch=$("$python" -m jobs.jvm)
+launch=$("$python" -m jobs.spark.jvm)
 eval "$launch"
 
 # spark-submit merges the driver's two streams. The driver marks the lines of its result, so that they can be parted.

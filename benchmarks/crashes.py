@@ -21,8 +21,8 @@ from pathlib import Path
 import psutil
 from timed_jobs import write_documents
 
-from jobs import annotate
-from jobs.settings.annotate import AnnotateSettings
+from jobs.commands.annotate import job as annotate
+from jobs.commands.annotate.settings import AnnotateSettings
 from tests.standalone import ROOT, kill_tree, published, standalone_cluster, submit
 
 PIECE = 25_000

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from elcore.formats.streams import open_local
 from elcore.formats.tasks import plan_tasks, read_task
-from jobs.archive import list_files
-from jobs.settings.archive import ArchiveSettings
+from jobs.commands.shared.archive_settings import ArchiveSettings
+from jobs.spark.archive import list_files
 
 
 def seconds(work: Callable[[], Any]) -> tuple[float, Any]:

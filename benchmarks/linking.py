@@ -33,7 +33,7 @@ from elcore.model import Model
 from elcore.scoring import precision_recall_f1
 from elcore.text import PhraseMatcher, Tokenizer
 from elcore.training.recipe import Recipe, train
-from jobs.settings.learning import default_encoder
+from jobs.commands.shared.training_settings import default_encoder
 
 SETS = {  # The language, the suffix of the splits, and the KB.
     "semcor-nouns": ("en", ".jsonl.gz", "kb.jsonl.gz"),

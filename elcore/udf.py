@@ -20,6 +20,7 @@ from elcore.worker import load_once
 if TYPE_CHECKING:
     from elcore.model import Model
 
+PACKAGES = ("elcore", "cluster_features", "jobs")
 TASK_GPUS = "spark.task.resource.gpu.amount"
 
 
@@ -94,11 +95,11 @@ def ship_folder(spark: SparkSession, folder: str | Path, name: str) -> str:
 
 
 def ship_code(context: SparkContext) -> None:
-    """Give executors the driver's own `elcore` and `cluster_features`, as folders so that numba can cache."""
+    """Give executors the driver's own copy of our packages, as folders so that numba can cache."""
     name, includes = "yearmark-code", context._python_includes
     assert includes is not None
     if not runs_in_one_process(context.master) and name not in includes:
-        packages = [Path(__file__).parents[1] / package for package in ("elcore", "cluster_features")]
+        packages = [Path(__file__).parents[1] / package for package in PACKAGES]
         includes.append(_ship(context, name, packages))
 
 

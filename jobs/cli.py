@@ -16,9 +16,47 @@ import typer
 from pydantic.fields import FieldInfo
 
 from elcore.errors import InputError
-from jobs.commands import command_names, run_command, settings_class
-from jobs.settings.base import POSITIONAL, bare_type, flag, item_type
+from jobs.commands import run_command
+from jobs.commands.aliases.settings import AliasesSettings
+from jobs.commands.annotate.settings import AnnotateSettings
+from jobs.commands.attach.settings import AttachSettings
+from jobs.commands.convert.settings import ConvertSettings
+from jobs.commands.demo.settings import DemoSettings
+from jobs.commands.distill.settings import DistillSettings
+from jobs.commands.evaluate.settings import EvaluateSettings
+from jobs.commands.explain.settings import ExplainSettings
+from jobs.commands.export.settings import ExportSettings
+from jobs.commands.features.settings import FeaturesSettings
+from jobs.commands.kb.settings import KbSettings
+from jobs.commands.pack.settings import PackSettings
+from jobs.commands.prepare.settings import PrepareSettings
+from jobs.commands.report.settings import ReportSettings
+from jobs.commands.run.settings import RunSettings
+from jobs.commands.shared.settings import POSITIONAL, Settings, bare_type, flag, item_type
+from jobs.commands.status.settings import StatusSettings
+from jobs.commands.tag.settings import TagSettings
+from jobs.commands.train.settings import TrainSettings
 
+COMMANDS: dict[str, type[Settings]] = {
+    "aliases": AliasesSettings,
+    "annotate": AnnotateSettings,
+    "attach": AttachSettings,
+    "convert": ConvertSettings,
+    "demo": DemoSettings,
+    "distill": DistillSettings,
+    "evaluate": EvaluateSettings,
+    "explain": ExplainSettings,
+    "export": ExportSettings,
+    "features": FeaturesSettings,
+    "kb": KbSettings,
+    "pack": PackSettings,
+    "prepare": PrepareSettings,
+    "report": ReportSettings,
+    "run": RunSettings,
+    "status": StatusSettings,
+    "tag": TagSettings,
+    "train": TrainSettings,
+}
 _RAISED_ON_AN_EXECUTOR = re.compile(r"^\s*elcore\.errors\.InputError: (.*)", re.MULTILINE)
 
 
@@ -31,18 +69,18 @@ def main(arguments: list[str] | None = None) -> None:
         atexit.register(gc.freeze)
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(help="Find and link the names in a large, dated text archive.")(lambda: None)
-    names = command_names()
+    names = list(COMMANDS)
     if arguments and arguments[0] in names:
         names = arguments[:1]
         arguments = list(_repeat_list_flags(arguments))
     for name in names:
-        app.command(name, help=inspect.getdoc(settings_class(name)))(_command(name))
+        app.command(name, help=inspect.getdoc(COMMANDS[name]))(_command(name))
     app(arguments, prog_name="yearmark")
 
 
 def _repeat_list_flags(arguments: list[str]) -> Iterator[str]:
     """Turn `--train a b` into `--train a --train b`, the only form that typer reads."""
-    fields = settings_class(arguments[0]).model_fields
+    fields = COMMANDS[arguments[0]].model_fields
     lists = {flag(name) for name, field in fields.items() if item_type(field.annotation)}
     current = previous = ""
     for argument in arguments:
@@ -59,7 +97,7 @@ def _command(name: str) -> Callable[..., None]:
         with _result_stream() as stream:
             raise typer.Exit(_execute(name, given, as_json, stream))
 
-    parameters = [_parameter(key, field) for key, field in settings_class(name).model_fields.items()]
+    parameters = [_parameter(key, field) for key, field in COMMANDS[name].model_fields.items()]
     parameters.sort(key=lambda parameter: parameter.default.default is not ...)
     as_json = typer.Option(False, "--json", help="Print the result as one JSON object.")
     parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=as_json, annotation=bool))
@@ -114,7 +152,7 @@ def _execute(name: str, values: dict[str, Any], as_json: bool, stream: TextIO) -
 
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            summary = run_command(name, settings_class(name).parse(values))
+            summary = run_command(COMMANDS[name].parse(values))
     except Exception as error:
         message, code = _explain(error)
         if as_json:

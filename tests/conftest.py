@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.settings.base import SparkSettings
+from jobs.commands.shared.settings import SparkSettings
 
 
 @pytest.fixture(scope="session")
 def spark():
     """The one local session; jobs that run inside the test process use it too."""
-    from jobs.session import spark_session
+    from jobs.spark.session import spark_session
 
     return spark_session(SparkSettings(master="local[2]"))
 
@@ -39,10 +39,10 @@ def hadoop_root(hadoop_mounts, tmp_path):
 @pytest.fixture(scope="session")
 def sample_model(tmp_path_factory):
     """A small Dutch tagger, trained on the bundled sample."""
-    from jobs import train
-    from jobs.settings.train import TrainSettings
+    from jobs.commands.train import job as train
+    from jobs.commands.train.settings import TrainSettings
 
-    sample, out = Path(train.__file__).parent / "sample" / "nl", tmp_path_factory.mktemp("sample") / "model"
+    sample, out = Path(train.__file__).parents[2] / "sample" / "nl", tmp_path_factory.mktemp("sample") / "model"
     files = {"train": str(sample / "train.jsonl"), "dev": str(sample / "dev.jsonl")}
     train.run(TrainSettings(**files, language="nl", preset="crf", encoder="none", out=str(out)))
     return out

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import psutil
 import pyarrow.dataset as ds
 
-from jobs.jvm import launch_environment
+from jobs.spark.jvm import launch_environment
 
 ROOT = Path(__file__).parents[1]
 

@@ -54,7 +54,7 @@ class ArchiveFile(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How rows become documents. `jobs.settings.archive` describes each option."""
+    """How rows become documents. `jobs.commands.shared.archive_settings` describes each option."""
 
     archive_format: str | None = None
     id_field: str = "id"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jobs.settings.base import SparkSettings
+from jobs.commands.shared.settings import SparkSettings
 from jobs.storage.base import FileSystem
 from jobs.storage.local import LocalFileSystem
 
@@ -35,7 +35,7 @@ def locate(path: str | Path, spark: "SparkSession | None" = None) -> tuple[FileS
     if not has_scheme(path) and (spark is None or _default_is_local(spark)):
         return LocalFileSystem(), str(Path(path).expanduser().resolve())
 
-    from jobs.session import spark_session
+    from jobs.spark.session import spark_session
     from jobs.storage.hadoop import HadoopFileSystem
 
     remote = HadoopFileSystem(spark or spark_session(SparkSettings()), path)

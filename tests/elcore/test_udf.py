@@ -4,7 +4,7 @@ import elcore
 from elcore.formats.tasks import SCHEMA
 from elcore.formats.text_hashes import measure_texts
 from elcore.udf import annotate_udf
-from jobs.nightly.tables import TEXT_HASH
+from jobs.annotations.tables import TEXT_HASH
 
 TEXTS = ["Premier Mark Rutte sprak in Den Haag.", None, "", "😀 Hij woont in Gent."]
 

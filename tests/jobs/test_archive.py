@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from elcore.errors import InputError
-from jobs.archive import list_files, read_archive
-from jobs.settings.archive import ArchiveSettings
+from jobs.commands.shared.archive_settings import ArchiveSettings
+from jobs.spark.archive import list_files, read_archive
 
 
 @pytest.fixture

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from jobs import cli
-from jobs.commands import command_names
-from jobs.summary import Summary
+from jobs.commands.shared.summary import Summary
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,7 +17,7 @@ def exit_code(*arguments):
     return ended.value.code
 
 
-@pytest.mark.parametrize("name", command_names())
+@pytest.mark.parametrize("name", cli.COMMANDS)
 def test_every_command_has_help(name, capsys):
     assert exit_code(name, "--help") == 0
     assert "--json" in capsys.readouterr().out
@@ -34,9 +33,7 @@ def test_help_imports_nothing_heavy():
 
 def test_lists_take_several_values_and_only_the_result_is_on_stdout(monkeypatch, capsys):
     received = []
-    monkeypatch.setattr(
-        cli, "run_command", lambda name, settings: print("noise") or received.append(settings) or Summary()
-    )
+    monkeypatch.setattr(cli, "run_command", lambda settings: print("noise") or received.append(settings) or Summary())
     common = ["--language", "nl", "--out", "o", "--json"]
     assert exit_code("train", "--train", "a,1", "b", "--dev", "d", "--train", "c", *common) == 0
     assert exit_code("features", "--archive", "a", "--clusters", "20,80", "--only", "words,capitals", *common) == 0

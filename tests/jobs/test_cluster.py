@@ -9,10 +9,10 @@ import torch
 from pyspark import SparkConf
 
 from elcore.errors import InputError
-from jobs import annotate
-from jobs.gpus import check_gpu_properties
-from jobs.pack import write_environment
-from jobs.settings.annotate import AnnotateSettings
+from jobs.commands.annotate import job as annotate
+from jobs.commands.annotate.settings import AnnotateSettings
+from jobs.commands.pack.job import write_environment
+from jobs.spark.gpus import check_gpu_properties
 from tests.standalone import ROOT, as_options, kill_tree, published, standalone_cluster, submit
 
 ARCHIVE = str(ROOT / "jobs/sample/nl/archive.jsonl")

@@ -8,9 +8,9 @@ import pytest
 from rich.console import Console
 
 from elcore.errors import InputError
-from jobs import features
-from jobs.learning import words
-from jobs.settings.features import FeaturesSettings
+from jobs.commands.features import job as features
+from jobs.commands.features import words
+from jobs.commands.features.settings import FeaturesSettings
 
 PEOPLE = ["Eddy Merckx", "Johan Cruijff", "Kim Clijsters", "Wout van Aert"]
 PLACES = ["Gent", "Brugge", "Leuven", "Utrecht"]
@@ -117,7 +117,7 @@ def test_only_new_and_changed_years_are_recounted(spark, tmp_path, hadoop_root):
 
 
 def test_phrases_from_a_model_are_added_beside_the_other_tables(spark, tmp_path, sample_model):
-    archive, out = Path(features.__file__).parent / "sample" / "nl" / "archive.jsonl", tmp_path / "features"
+    archive, out = Path(features.__file__).parents[2] / "sample" / "nl" / "archive.jsonl", tmp_path / "features"
     run(archive, out, only="words")
     before, clusters = description(out), pq.read_table(out / "word_clusters")
     run(archive, out, only="phrases", model=str(sample_model))

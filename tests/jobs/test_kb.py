@@ -9,9 +9,10 @@ import pytest
 from elcore.corpus import read_examples
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
-from jobs import aliases, kb
-from jobs.settings.aliases import AliasesSettings
-from jobs.settings.kb import KbSettings
+from jobs.commands.aliases import job as aliases
+from jobs.commands.aliases.settings import AliasesSettings
+from jobs.commands.kb import job as kb
+from jobs.commands.kb.settings import KbSettings
 
 
 @pytest.fixture

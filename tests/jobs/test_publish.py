@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from elcore.errors import InputError
-from jobs.nightly.output import Output
-from jobs.publish import local_folder, locally, publish, read_manifest
+from jobs.annotations.output import Output
 from jobs.storage import hadoop, locate
 from jobs.storage.local import LocalFileSystem
+from jobs.storage.publish import local_folder, locally, publish, read_manifest
 
 OLD, NEW = {"a": "old", "b": "old"}, {"b": "new", "c": "new"}
 
@@ -138,9 +138,8 @@ def test_foreign_folders_other_kinds_and_newer_formats_are_refused(tmp_path):
 
 
 def test_a_live_run_blocks_and_a_killed_one_does_not(tmp_path):
-    code = (
-        "import sys\nfrom jobs.publish import publish\nwith publish(sys.argv[1], 'table'):\n print(flush=True); input()"
-    )
+    code = "import sys\nfrom jobs.storage.publish import publish\n"
+        "with publish(sys.argv[1], 'table'):\n print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code, tmp_path / "out"], stdin=-1, stdout=-1) as other:
         other.stdout.readline()
         with pytest.raises(InputError, match=f"process {other.pid}"):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from elcore.errors import InputError
-from jobs import run
-from jobs.pipeline import read_pipeline
-from jobs.settings.run import RunSettings
+from jobs.commands.run import job as run
+from jobs.commands.run.settings import RunSettings
+from jobs.commands.shared.pipeline import read_pipeline
 
 ROOT = Path(__file__).parents[2]
 PIPELINE = """

@@ -6,7 +6,7 @@ import pytest
 import elcore
 import jobs
 from jobs.cli import main
-from jobs.settings.train import TrainSettings
+from jobs.commands.train.settings import TrainSettings
 
 SAMPLE = Path(jobs.__file__).parent / "sample" / "nl"
 LABELS = ["--train", SAMPLE / "train.jsonl", "--dev", SAMPLE / "dev.jsonl", "--encoder", "none"]

@@ -10,9 +10,9 @@ from pathlib import Path
 import elcore
 from elcore.corpus import read_examples
 from jobs.commands import run_command
-from jobs.demo import SAMPLE
-from jobs.pipeline import build_steps
-from jobs.publish import FORMAT_VERSION
+from jobs.commands.demo.job import SAMPLE
+from jobs.commands.shared.pipeline import build_steps
+from jobs.storage.publish import FORMAT_VERSION
 
 WORK = Path("/tmp/yearmark-stored")  # Manifests record paths, so build where they say nothing about the machine.
 MODELS = {"nl": "lstm", "zh": "crf"}
@@ -33,7 +33,7 @@ def build(language: str, target: Path) -> None:
     steps = build_steps(pipeline, folder / "pipeline.toml")
     steps["features"] = steps["features"].model_copy(update={"kb": steps["kb"].out})
     for name in ("kb", "features", "aliases", "train", "annotate"):
-        run_command(name, steps[name])
+        run_command(steps[name])
     shutil.copytree(folder / "out", target, ignore=shutil.ignore_patterns(".*", "_work"))
     shutil.copy(folder / "archive.jsonl", target)
     texts = [example.text for example in read_examples(folder / "dev.jsonl")]

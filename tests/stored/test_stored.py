@@ -8,8 +8,9 @@ import pyarrow.dataset as ds
 import pytest
 
 import elcore
-from jobs.commands import run_command, settings_class
-from jobs.publish import FORMAT_VERSION
+from jobs.cli import COMMANDS
+from jobs.commands import run_command
+from jobs.storage.publish import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 
@@ -20,7 +21,7 @@ def stored(request, tmp_path):
 
 
 def run(command, **flags):
-    return run_command(command, settings_class(command).parse({name: str(value) for name, value in flags.items()}))
+    return run_command(COMMANDS[command].parse({name: str(value) for name, value in flags.items()}))
 
 
 def assert_gives_expected_mentions(stored, model):

@@ -4,8 +4,8 @@ from transformers import pipeline
 import elcore
 from elcore.errors import InputError
 from elcore.tagger.pretrained import fetch
-from jobs import convert
-from jobs.settings.convert import ConvertSettings
+from jobs.commands.convert import job as convert
+from jobs.commands.convert.settings import ConvertSettings
 
 SOURCE = "dslim/bert-base-NER"
 

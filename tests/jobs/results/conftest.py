@@ -8,7 +8,8 @@ import duckdb
 import pytest
 
 import jobs
-from jobs.commands import run_command, settings_class
+from jobs.cli import COMMANDS
+from jobs.commands import run_command
 
 SAMPLE = Path(jobs.__file__).parent / "sample" / "nl"
 
@@ -35,7 +36,7 @@ OTHER_TEXTS = {"null": None, "empty": "", "blank": " \t\r\n\u3000", "dash": "De 
 
 def run(command, **values):
     values = {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
-    return run_command(command, settings_class(command).parse(values))
+    return run_command(COMMANDS[command].parse(values))
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import elcore
-from jobs import train
-from jobs.settings.train import TrainSettings
+from jobs.commands.train import job as train
+from jobs.commands.train.settings import TrainSettings
 
 
 def places(name, text):
@@ -48,7 +48,7 @@ def test_a_dash_parts_two_names(annotated):
 
 @pytest.fixture(scope="module")
 def chinese_model(tmp_path_factory):
-    sample, out = Path(train.__file__).parent / "sample" / "zh", tmp_path_factory.mktemp("zh") / "model"
+    sample, out = Path(train.__file__).parents[2] / "sample" / "zh", tmp_path_factory.mktemp("zh") / "model"
     labelled = {"train": str(sample / "train.jsonl"), "dev": str(sample / "dev.jsonl")}
     train.run(TrainSettings(**labelled, language="zh", preset="crf", encoder="none", out=str(out)))
     return elcore.load(out)

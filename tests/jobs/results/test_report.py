@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.publish import publish
-from jobs.reporting.figures import Year, drift_advice
+from jobs.commands.report.figures import Year, drift_advice
+from jobs.storage.publish import publish
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 
 from elcore.mentions import Mention
 from jobs.cli import main
-from jobs.tag import highlight
+from jobs.commands.tag.job import highlight
 
 
 @pytest.fixture

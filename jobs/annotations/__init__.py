@@ -1,0 +1,1 @@
+"""The output table: its schema, ledger, reader and writer."""

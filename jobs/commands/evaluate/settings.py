@@ -1,0 +1,19 @@
+"""Flags of `yearmark evaluate`."""
+
+from pydantic import Field
+
+from jobs.commands.shared.archive_settings import Encoding
+from jobs.commands.shared.settings import Device, Settings
+
+
+class EvaluateSettings(Settings):
+    """Score a model on labelled text. A mention is right only if its span and its type are exact."""
+
+    model: str = Field(description="The model folder.")
+    test: str = Field(description="A labelled file: CoNLL or HIPE columns, or JSON lines.")
+    uppercase: bool = Field(False, description="Put the text in capitals first.")
+    gold_mentions: bool = Field(False, description="Link the labelled mentions instead of those that the tagger finds.")
+    features: str | None = Field(None, description="Extended features to use in place of the model's.")
+    kb: str | None = Field(None, description="A KB to use in place of the model's.")
+    device: Device = "auto"
+    encoding: Encoding = Field("utf-8", description="Encoding of the labelled file.")

@@ -1,0 +1,102 @@
+"""`yearmark kb`."""
+
+import time
+from collections import Counter
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from elcore.errors import InputError
+from elcore.kb import KnowledgeBase
+from elcore.kb.authority_lists import Columns
+from elcore.kb.entities import SCHEMA, clean
+from elcore.kb.sources import Format, read_source, source_format
+from elcore.kb.store import INDEX_FOLDER
+from jobs.commands.kb.settings import KbSettings
+from jobs.commands.shared.summary import Summary
+from jobs.storage import has_scheme, locate
+from jobs.storage.publish import locally, publish
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_DUMPS = ("wikidata", "mediawiki")
+_ROWS_PER_GROUP = 100_000
+
+
+class KbSummary(Summary):
+    out: str
+    entities: int
+    aliases: int
+    duplicate_ids: int
+    """Rows that were merged into an earlier one with the same id."""
+    empty_aliases: int
+    """Dropped."""
+    without_name: int
+    without_facts: int
+    """Kept; these link by name, prior and type alone."""
+    skipped: dict[str, int] | None
+    """Records of dumps that are no entities, by reason."""
+    seconds: float
+
+
+def run(settings: KbSettings) -> KbSummary:
+    started = time.monotonic()
+    sources = [(path, _format_of(path, settings)) for path in settings.source]
+    spark = None
+    if any(kind in _DUMPS for _, kind in sources):
+        from jobs.spark.session import spark_session
+
+        spark = spark_session(settings)
+    with publish(settings.out, "kb", spark, {"language": settings.language}) as staging:
+        skipped: Counter[str] = Counter()
+        tables = [_read(path, kind, settings, spark, staging, skipped) for path, kind in sources]
+        entities, counts = clean(pa.concat_tables(tables))
+        del tables
+        kb = KnowledgeBase.build(entities)
+        with locally(staging, spark) as folder:
+            _write_parquet(kb.entities, folder / "entities")
+            kb.save(folder / INDEX_FOLDER)
+    seconds = time.monotonic() - started
+    return KbSummary(
+        out=settings.out, entities=len(kb), aliases=len(kb.names), skipped=skipped or None, seconds=seconds, **counts
+    )
+
+
+def _format_of(path: str, settings: KbSettings) -> Format:
+    if settings.format:
+        return settings.format
+    fs, full = locate(path)
+    if has_scheme(path) and not path.startswith("file:") and not fs.is_folder(full):
+        raise InputError(f"{path}: pass --format for a source that is not on a local disk.")
+    return source_format(fs.download(full), settings.encoding)
+
+
+def _read(
+    path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, skipped: Counter[str]
+) -> pa.Table:
+    fs, full = locate(path, spark)
+    if not fs.exists(full):
+        raise InputError(f"{path}: no such file. Check --source.")
+    if spark and kind in _DUMPS:
+        from jobs.commands.kb.dumps import read_dump
+
+        return read_dump(spark, full, kind, settings.language, staging, skipped)
+    if kind == "kb" and fs.exists(f"{full}/links"):
+        destination, target = locate(staging, spark)
+        for part in (fs.download(full) / "links").glob("part-*"):
+            destination.write(f"{target}/links/{part.name}", part.read_bytes())
+    columns = Columns(**settings.model_dump(include={field.name for field in fields(Columns)}))
+    return read_source(fs.download(full), kind, settings.encoding, columns)
+
+
+def _write_parquet(entities: pa.Table, folder: Path) -> None:
+    folder.mkdir()
+    with pq.ParquetWriter(folder / "part-00000.parquet", SCHEMA) as writer:
+        for first in range(0, entities.num_rows, _ROWS_PER_GROUP):
+            # Taking rows, unlike slicing, restarts the offsets, which must now fit in 32 bits.
+            rows = pa.array(range(first, min(entities.num_rows, first + _ROWS_PER_GROUP)))
+            writer.write_table(entities.take(rows).cast(SCHEMA))

@@ -1,0 +1,129 @@
+"""`run`: the steps of a pipeline that are out of date."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, SerializeAsAny
+from rich.console import Console
+
+from jobs.commands import run_command
+from jobs.commands.run.settings import RunSettings
+from jobs.commands.shared.pipeline import INPUT_PATHS, read_pipeline
+from jobs.commands.shared.settings import SparkSettings
+from jobs.commands.shared.summary import Summary, progress
+from jobs.spark.archive import list_files
+from jobs.spark.session import spark_session
+from jobs.storage import has_scheme, locate
+from jobs.storage.fingerprints import fingerprint
+from jobs.storage.publish import MANIFEST, restore
+
+
+class Step(BaseModel):
+    """`run` tells whether the step ran, or in a dry run whether it would."""
+
+    name: str
+    run: bool
+    reason: str
+    result: SerializeAsAny[Summary] | None = None
+
+
+class RunSummary(Summary):
+    dry_run: bool
+    steps: list[Step]
+
+    @property
+    def exit_code(self) -> int:
+        return max((step.result.exit_code for step in self.steps if step.result), default=0)
+
+    def render(self, console: Console) -> None:
+        for step in self.steps:
+            action = "skipped" if not step.run else "would run" if self.dry_run else "ran"
+            console.print(f"{step.name}: {action} ({step.reason})", style="bold")
+            if step.result:
+                step.result.render(console)
+                console.print()
+
+
+def run(settings: RunSettings) -> RunSummary:
+    steps: dict[str, Any] = read_pipeline(settings.pipeline, settings.master)
+    for step in steps.values():
+        if isinstance(step, SparkSettings) and any(map(has_scheme, [*_paths(step), step.out])):  # type: ignore[attr-defined]
+            spark_session(step)  # Looking at a remote path would otherwise start Spark without the step's master.
+    keeps_model = "train" in steps and not settings.retrain and _stamp(steps["train"].out) is not None
+    pending: set[str] = set()
+    done = []
+    for name, step in steps.items():
+        inputs = _inputs(step)
+        changed = ["an earlier step runs"] if pending.intersection(_paths(step)) else _changes(step, inputs)
+        must_run, reason = _decide(name, changed, keeps_model)
+        done.append(Step(name=name, run=must_run, reason=reason))
+        if must_run and settings.dry_run:
+            pending.add(step.out)
+        elif must_run:
+            progress(f"Running {name}: {reason}")
+            done[-1].result = result = run_command(step)
+            if result.exit_code == 0:
+                fs, record = _record_path(step)
+                fs.write(record, json.dumps(inputs | {"out": _stamp(step.out)}).encode())
+    return RunSummary(dry_run=settings.dry_run, steps=done)
+
+
+def _decide(name: str, changed: list[str], keeps_model: bool) -> tuple[bool, str]:
+    """A growing archive alone does not redo the statistics either: only training would use them."""
+    reason = ", ".join(changed)
+    if (
+        keeps_model
+        and changed
+        and (name == "train" or (name in ("features", "aliases") and reason == "archive changed"))
+    ):
+        return False, f"{reason}; waits for --retrain"
+    if name == "train" and not keeps_model:
+        return True, reason or "--retrain"
+    return bool(changed), reason or "up to date"
+
+
+def _changes(step: Any, inputs: dict[str, str | None]) -> list[str]:
+    now = inputs | {"out": _stamp(step.out)}
+    if now["out"] is None:
+        return ["no output yet"]
+    fs, record = _record_path(step)
+    try:
+        before = json.loads(fs.read(record) if fs.exists(record) else "")
+    except ValueError:
+        return ["no record of a complete run"]
+    return [f"{key} changed" for key in now if now[key] != before.get(key)]
+
+
+def _record_path(step: Any) -> tuple[Any, str]:
+    fs, out = locate(step.out)
+    parent, _, name = out.rpartition("/")
+    return fs, f"{parent}/.{name}.step"
+
+
+def _paths(step: Any, keys: tuple[str, ...] = INPUT_PATHS) -> list[str]:
+    values = [getattr(step, key, None) or () for key in keys]
+    return [str(path) for value in values for path in (value if isinstance(value, tuple | list) else [value])]
+
+
+def _inputs(step: Any) -> dict[str, str | None]:
+    """Hash a step's settings and each of its inputs."""
+    inputs: dict[str, str | None] = {"settings": fingerprint(step.model_dump_json(exclude={"master"}))}
+    for key in INPUT_PATHS:
+        if paths := _paths(step, (key,)):
+            inputs[key] = fingerprint(
+                list_files(None, step, probe=False) if key == "archive" else list(map(_stamp, paths))
+            )
+    return inputs
+
+
+def _stamp(path: str) -> str | None:
+    """Hash the manifests of a published folder, else the size and time of the files; None if there are none."""
+    fs, full = locate(path)
+    restore(fs, full)
+    if not fs.is_folder(full):
+        return fingerprint(fs.stamp(full)) if fs.exists(full) else None
+    names = fs.names(full)
+    if MANIFEST in names:
+        manifests = (f"{folder}/{MANIFEST}" for folder in (full, *(f"{full}/{name}" for name in names)))
+        return fingerprint([fs.read(manifest) for manifest in manifests if fs.exists(manifest)])
+    return fingerprint([(name, _stamp(f"{full}/{name}")) for name in names]) if names else None

@@ -1,0 +1,1 @@
+"""What several commands use. Settings are imported for `--help`, so their own imports stay light."""

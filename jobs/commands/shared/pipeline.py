@@ -1,0 +1,82 @@
+"""Reads a pipeline file into the checked settings of its steps."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from elcore.errors import InputError
+from elcore.formats.files import open_text
+from jobs.commands.aliases.settings import AliasesSettings
+from jobs.commands.annotate.settings import AnnotateSettings
+from jobs.commands.features.settings import FeaturesSettings
+from jobs.commands.kb.settings import KbSettings
+from jobs.commands.report.settings import ReportSettings
+from jobs.commands.shared.archive_settings import ArchiveOptions
+from jobs.commands.shared.language_settings import LanguageSettings
+from jobs.commands.shared.settings import Settings
+from jobs.commands.train.settings import TrainSettings
+from jobs.storage import has_scheme
+
+# In order: each step's settings, its default output, and the settings that it takes from the outputs of earlier steps.
+STEPS: dict[str, tuple[type[Settings], str, dict[str, str]]] = {
+    "features": (FeaturesSettings, "features", {}),
+    "kb": (KbSettings, "kb", {}),
+    "aliases": (AliasesSettings, "aliases", {"kb": "kb"}),
+    "train": (TrainSettings, "model", {"features": "features", "kb": "kb", "aliases": "aliases"}),
+    "annotate": (AnnotateSettings, "annotations", {"model": "train"}),
+    "report": (ReportSettings, "report.html", {"annotations": "annotate", "features": "features"}),
+}
+INPUT_PATHS = (
+    *("archive", "source", "labelled", "train", "dev", "user_dictionary", "phrases", "extend"),
+    *("links", "import_clusters"),
+    *("features", "kb", "aliases", "model", "annotations"),
+)
+_SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
+
+
+def read_pipeline(path: str, master: str | None) -> dict[str, Settings]:
+    """Return the steps in order. Relative paths in the file start at its own folder."""
+    with open_text(path) as file:
+        try:
+            document = tomllib.loads(file.read())
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path}: {error}.") from None
+    return build_steps(document | ({"master": master} if master else {}), Path(path))
+
+
+def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
+    """Check the content of the pipeline file at `path`, and connect its steps."""
+    tables = {name: _as_fields(table) for name, table in document.items() if isinstance(table, dict)}
+    shared = _as_fields({name: value for name, value in document.items() if name not in tables})
+    if unknown := tables.keys() - STEPS.keys():
+        raise InputError(f"{path}: no step [{min(unknown)}]; the steps are {', '.join(STEPS)}.")
+    if unknown := shared.keys() - _SHARED:
+        raise InputError(
+            f"{path}: move {min(unknown)} under its step; the steps share only {', '.join(sorted(_SHARED))}."
+        )
+    if not tables:
+        raise InputError(f"{path}: has no steps. Add at least [annotate].")
+    steps: dict[str, Any] = {}
+    for name in filter(tables.__contains__, STEPS):
+        declared, output, links = STEPS[name]
+        values = {key: value for key, value in shared.items() if key in declared.model_fields}
+        values |= {"out": f"{shared['out']}/{output}"} if "out" in shared else {}
+        values |= {key: steps[step].out for key, step in links.items() if step in steps} | tables[name]
+        try:
+            steps[name] = declared.parse({key: _anchor(key, value, path.parent) for key, value in values.items()})
+        except InputError as error:
+            raise InputError(f"{path}: [{name}] {str(error).replace('--', '')}") from None
+    return steps
+
+
+def _as_fields(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _anchor(key: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_anchor(key, each, folder) for each in value]
+    if not isinstance(value, str) or has_scheme(value):
+        return value
+    anchored = folder.resolve() / Path(value).expanduser()
+    return str(anchored) if key in (*INPUT_PATHS, "out") or (key == "encoder" and anchored.is_dir()) else value

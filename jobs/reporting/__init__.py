@@ -1,1 +1,0 @@
-"""The parts of the report: its figures, and its page."""

@@ -1,1 +1,0 @@
-"""One module of settings per command. They are imported for `--help`, so their own imports stay light."""

@@ -1,7 +1,0 @@
-"""Settings of `prepare`."""
-
-from jobs.settings.base import Settings
-
-
-class PrepareSettings(Settings):
-    """Make Spark start seconds sooner in this environment. spark-submit.sh does this when it sets up."""

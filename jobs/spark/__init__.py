@@ -1,0 +1,1 @@
+"""The session, the JVM, GPUs, and reading an archive."""
