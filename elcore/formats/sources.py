@@ -1,15 +1,9 @@
-"""Which files belong to an archive, and which reader each one gets."""
+"""Which reader each file gets."""
 
-import bisect
-import os
-import posixpath
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
 from urllib.parse import unquote
 
-from elcore.errors import InputError
 from elcore.formats.json_rows import scan_json
 from elcore.formats.records import (
     MAX_CHARACTERS,
@@ -23,7 +17,7 @@ from elcore.formats.records import (
 )
 from elcore.formats.streams import BROKEN_STREAM, Opener, decode, format_suffix, open_bytes, uncompressed_name
 from elcore.formats.table_rows import scan_table
-from elcore.formats.xml_rows import is_mets_name, scan_xml
+from elcore.formats.xml_rows import scan_xml
 
 _SUFFIXES = {
     "parquet": ".parquet .parq .pq",
@@ -33,15 +27,7 @@ _SUFFIXES = {
     "xml": ".xml .alto .mets .nitf",
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_NO_DOCUMENTS = re.compile(
-    r"(^|/)(\.|~\$|_temporary/|_spark_metadata/|__MACOSX/)"
-    r"|(^|/)(_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|_manifest\.json|Thumbs\.db|desktop\.ini)$"
-    r"|(^|/)(README|LICEN[CS]E)(\.\w+)?$"
-    r"|\.(jpe?g|jp2|png|gif|tiff?|pdf|mp[34]|wav|md|md5|sha\d+|crc|xsd|dtd|xslt?|_COPYING_)$",
-    re.IGNORECASE,
-)
 _RUN_CHARACTERS = 1 << 18
-_DATE_FOLDER = re.compile(r"(\w+=.*|[\d._-]+)")
 FIXED_FIELDS = ("text", "xml")
 """Formats whose records always have `id`, `date` and `text`, whatever the field options say."""
 
@@ -49,27 +35,6 @@ FIXED_FIELDS = ("text", "xml")
 def file_format(path: str, options: ReadOptions) -> str | None:
     """Return the format that the options or the file's suffix give."""
     return options.archive_format or _FORMATS.get(format_suffix(path), "text" if options.pretokenized else None)
-
-
-def select_files(root: str, found: Iterable[tuple[str, int, int]]) -> list[ArchiveFile]:
-    """Turn the path, size and time of what was found under the folder `root` into an archive's files, sorted.
-
-    Hidden files, markers, scans and checksums are left out. Names start at `root`, or above it where folders are
-    named by date, so that a document keeps its id and date when only one year's or day's folder is read.
-    """
-    base = root = root.rstrip("/")
-    while "/" in base and _DATE_FOLDER.fullmatch(posixpath.basename(base)):
-        base = base.rpartition("/")[0]
-    files = [
-        ArchiveFile(path, size, modified, path[len(base) + 1 :])
-        for path, size, modified in sorted(set(found))
-        if not _NO_DOCUMENTS.search(path[len(root) + 1 :])
-    ]
-    if any("/_delta_log/" in file.path for file in files):
-        raise InputError(
-            f"{root}: is a Delta table, whose files also hold deleted rows. Write it as plain Parquet first."
-        )
-    return _attach_pages(files)
 
 
 def scan_file(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share) -> Iterator[Record]:
@@ -125,32 +90,3 @@ def _partition_values(name: str) -> dict[str, str | None]:
     """Return the columns that Spark and Hive keep in folder names such as `date=2001-03-25`."""
     pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
-
-
-def _attach_pages(files: list[ArchiveFile]) -> list[ArchiveFile]:
-    """Fold XML files into the METS file in or above their folder; of several, the one whose name is most alike."""
-    xml = [file for file in files if _FORMATS.get(format_suffix(file.path)) == "xml"]
-    issues = defaultdict(list)
-    for file in xml:
-        if is_mets_name(file.path):
-            issues[posixpath.dirname(file.path)].append(posixpath.basename(file.path))
-    pages = defaultdict(list)
-    for file in xml if issues else ():
-        folder, name = posixpath.split(file.path)
-        while folder not in issues and "/" in folder:
-            folder = folder.rpartition("/")[0]
-        if folder in issues and not is_mets_name(name):
-            at = bisect.bisect(issues[folder], name)
-            near = issues[folder][max(0, at - 1) : at + 1]
-            owner = max(near, key=lambda issue: len(os.path.commonprefix([issue, name])))  # noqa: RUF071
-            pages[f"{folder}/{owner}"].append(file)
-    attached = {page.path for each in pages.values() for page in each}
-    return [_with_pages(file, pages.get(file.path, [])) for file in files if file.path not in attached]
-
-
-def _with_pages(file: ArchiveFile, pages: list[ArchiveFile]) -> ArchiveFile:
-    return file._replace(
-        size=sum(each.size for each in (file, *pages)),
-        modified=max(each.modified for each in (file, *pages)),
-        pages=tuple(each.path for each in pages),
-    )

@@ -15,9 +15,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from elcore.errors import InputError
+from elcore.formats.listing import select_files
 from elcore.formats.probe import check_start
 from elcore.formats.records import ArchiveFile
-from elcore.formats.sources import select_files
 from elcore.formats.streams import Opener, open_local
 from elcore.formats.tasks import SCHEMA, Batches, TaskReader, plan_tasks
 from jobs.commands.shared.archive_settings import ArchiveOptions

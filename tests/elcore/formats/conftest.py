@@ -1,8 +1,8 @@
 import pytest
 
 from elcore.formats.documents import read_documents
+from elcore.formats.listing import select_files
 from elcore.formats.records import ReadOptions
-from elcore.formats.sources import select_files
 
 
 @pytest.fixture
