@@ -1,5 +1,6 @@
 """The command line, derived from the settings classes."""
 
+import argparse
 import atexit
 import contextlib
 import gc
@@ -9,10 +10,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, TextIO, get_args, get_origin
 
-import typer
 from pydantic.fields import FieldInfo
 
 from elcore.errors import InputError
@@ -67,62 +67,45 @@ def main(arguments: list[str] | None = None) -> None:
         # Collecting garbage among torch's objects, while it loads and at exit, would take a fifth of a short command.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback(help="Find and link the names in a large, dated text archive.")(lambda: None)
-    names = list(COMMANDS)
-    if arguments and arguments[0] in names:
-        names = arguments[:1]
-        arguments = list(_repeat_list_flags(arguments))
-    for name in names:
-        app.command(name, help=inspect.getdoc(COMMANDS[name]))(_command(name))
-    app(arguments, prog_name="yearmark")
+    values = vars(_parser().parse_args(arguments))
+    name, as_json = values.pop("command"), values.pop("json")
+    with _result_stream() as stream:
+        sys.exit(_execute(name, values, as_json, stream))
 
 
-def _repeat_list_flags(arguments: list[str]) -> Iterator[str]:
-    """Turn `--train a b` into `--train a --train b`, the only form that typer reads."""
-    fields = COMMANDS[arguments[0]].model_fields
-    lists = {flag(name) for name, field in fields.items() if item_type(field.annotation)}
-    current = previous = ""
-    for argument in arguments:
-        if argument.startswith("--"):
-            current = argument
-        elif current in lists and previous != current:
-            yield current
-        yield (previous := argument)
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("yearmark", description="Find and link the names in a large, dated text archive.")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND", required=True)
+    for name, settings in COMMANDS.items():
+        about = inspect.getdoc(settings) or ""
+        command = commands.add_parser(
+            name,
+            help=about.partition("\n")[0],
+            description=about,
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
+        )
+        for key, field in sorted(settings.model_fields.items(), key=lambda item: not item[1].is_required()):
+            _add_field(command, key, field)
+        command.add_argument("--json", action="store_true", default=False, help="Print the result as one JSON object.")
+    return parser
 
 
-def _command(name: str) -> Callable[..., None]:
-    def command(as_json: bool, **values: Any) -> None:
-        given = {key: value for key, value in values.items() if value not in (None, [], ())}
-        with _result_stream() as stream:
-            raise typer.Exit(_execute(name, given, as_json, stream))
-
-    parameters = [_parameter(key, field) for key, field in COMMANDS[name].model_fields.items()]
-    parameters.sort(key=lambda parameter: parameter.default.default is not ...)
-    as_json = typer.Option(False, "--json", help="Print the result as one JSON object.")
-    parameters.append(inspect.Parameter("as_json", inspect.Parameter.KEYWORD_ONLY, default=as_json, annotation=bool))
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return command
-
-
-def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
-    """Declare a field to typer as text, so that pydantic alone converts values and fills in defaults."""
+def _add_field(command: argparse.ArgumentParser, name: str, field: FieldInfo) -> None:
+    """Declare a field as text, so that pydantic alone converts values and fills in defaults."""
     item = item_type(field.annotation)
     kind = item or bare_type(field.annotation)
-    default = ... if field.is_required() else None
-    text = (field.description or "") + _default_note(field)
+    text = ((field.description or "") + _default_note(field)).replace("%", "%%")
     if POSITIONAL in field.metadata:
-        option = typer.Argument(default, help=text, metavar=name.upper())
+        command.add_argument(name, nargs=None if field.is_required() else "?", metavar=name.upper(), help=text)
     elif kind is bool:
-        switch = f"{flag(name)}/{flag('no_' + name)}" if field.default is not False else flag(name)
-        option = typer.Option(default, switch, help=text, show_default=False)
+        action: Any = "store_true" if field.default is False else argparse.BooleanOptionalAction
+        command.add_argument(flag(name), action=action, help=text)
     else:
         choices = "|".join(map(str, get_args(kind))) if get_origin(kind) is Literal else None
-        option = typer.Option(
-            default, flag(name), help=text, metavar=choices or ("N" if kind in (int, float) else name.upper())
-        )
-    annotation = list[str] if item else bool if kind is bool else str
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=annotation)
+        metavar = choices or ("N" if kind in (int, float) else name.upper())
+        several: dict[str, Any] = {"action": "extend", "nargs": "+"} if item else {}
+        command.add_argument(flag(name), dest=name, required=field.is_required(), metavar=metavar, help=text, **several)
 
 
 def _default_note(field: FieldInfo) -> str:

@@ -1,10 +1,11 @@
 """What `annotate` remembers about its inputs. It is only a cache: without it, files are read and compared again."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from pydantic import BaseModel
 
+from elcore.formats.records import ArchiveFile
 from jobs.storage.fingerprints import fingerprint
 
 
@@ -64,6 +65,14 @@ class Ledger(BaseModel):
             for year in self.files[path].documents:
                 sources.setdefault(year, []).append(path)
         return sources
+
+    def archive_files(self, years: Collection[int] | None = None) -> list[ArchiveFile]:
+        """Return the files that were read: all, or those with documents of these years."""
+        return [
+            ArchiveFile(path, known.size, known.modified, path)
+            for path, known in sorted(self.files.items())
+            if years is None or known.documents.keys() & years
+        ]
 
     def signature(self, sources: list[str], model_id: str, publication: str | None) -> str:
         """Hash all that decides a year's content, and the publication that has that content."""

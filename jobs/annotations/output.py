@@ -76,6 +76,10 @@ class Output:
         names = self.fs.names(folder)
         return [f"{folder}/{name}" for name in names if name.endswith(".parquet") and not name.startswith(("_", "."))]
 
+    def year_files(self, year: int) -> list[str]:
+        """Return the files that hold a published year's documents."""
+        return self.parquet_files(self.year_folder(year))
+
     def move_files(self, source: str, target: str) -> None:
         """Move data files one by one, without Hadoop's checksum files, so that `target` only has whole ones."""
         self.fs.sync(source)

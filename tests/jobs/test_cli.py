@@ -27,7 +27,7 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "jobs.cli", "--help"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported
+    assert "argparse" in imported
     assert not imported & {"numpy", "pyarrow", "pyspark", "torch"}
 
 

@@ -73,7 +73,7 @@ class Results:
             raise InputError(f"{out}: the output is not compressed. Leave the last suffix out.")
         if plain.startswith(self._output.root.removeprefix("file://") + "/"):
             raise InputError(f"{out}: is inside the annotations, where readers expect Parquet. Choose another --out.")
-        if plain in self._ledger.files or any(plain in (file.path, *file.pages) for file in self._files):
+        if any(plain in (file.path, *file.pages) for file in (*self._files, *self._ledger.archive_files())):
             raise InputError(f"{out}: is a file of the archive. Choose another --out.")
         folder, _, name = target.rpartition("/")
         staging = f"{folder}/.{name}.{uuid.uuid4().hex}"
@@ -92,11 +92,7 @@ class Results:
     def _files(self) -> list[ArchiveFile]:
         if self.settings.archive:
             return list_files(self.spark, self.settings)
-        return [
-            ArchiveFile(path, known.size, known.modified, path)
-            for path, known in sorted(self._ledger.files.items())
-            if not self._years.isdisjoint(known.documents)
-        ]
+        return self._ledger.archive_files(self._years)
 
     @cached_property
     def _model(self) -> Path | None:
