@@ -138,8 +138,10 @@ def test_foreign_folders_other_kinds_and_newer_formats_are_refused(tmp_path):
 
 
 def test_a_live_run_blocks_and_a_killed_one_does_not(tmp_path):
-    code = "import sys\nfrom jobs.storage.publish import publish\n"
+    code = (
+        "import sys\nfrom jobs.storage.publish import publish\n"
         "with publish(sys.argv[1], 'table'):\n print(flush=True); input()"
+    )
     with subprocess.Popen([sys.executable, "-c", code, tmp_path / "out"], stdin=-1, stdout=-1) as other:
         other.stdout.readline()
         with pytest.raises(InputError, match=f"process {other.pid}"):
