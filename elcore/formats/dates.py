@@ -3,6 +3,9 @@
 import datetime as dt
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -53,32 +56,92 @@ _COMPACT = re.compile(rf"(?<!\d){_YEAR}([01]\d)([0-3]\d)(?:\d{{4}}|\d{{6}})?(?!\
 _LONE_YEAR = re.compile(rf"(?<!\d){_YEAR}(?!\d)")
 _TIME = re.compile(r"(?<!\d)\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([+-]\d\d:?\d\d(?!\d))?")
 _SPREADSHEET_DAY = re.compile(r"([2-4]\d{4})([.,]\d+)?")  # 1954 to 2036.
-_EPOCH = re.compile(r"-?\d{9,19}")
+_LONG_NUMBER = re.compile(r"(-?\d{9,19}|-?86400000)([.,]\d+)?")  # The second: a day in milliseconds.
+_DATE_AND_TIME = re.compile(
+    r"(1[6-9]\d\d|20\d\d)(0\d|1[0-2])([0-2]\d|3[01])(?:[01]\d|2[0-4])[0-5]\d(?:[0-5]\d(?:\d{3})?)?"
+)
+_NUMBER_WITH_TIME = re.compile(r"-?\d{9,19}([.,]\d+)?|\d{5}[.,]\d+")
+_CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?::(\d\d))?\s*(?:([ap])\.?m)?")
+_EPOCH_START = dt.datetime(1970, 1, 1)
+_TICK = dt.timedelta(microseconds=1)
+_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_SECONDS = range(-11_676_096_000, 2_208_988_800)  # 1600 to 2039.
+_ROWS_OF_PROOF = 1000
 _PATH_YEAR = r"(1[6-9]\d\d|20\d\d)"
 _PATH_DATE = re.compile(rf"(?<!\d){_PATH_YEAR}([-/._]?)([01]\d)[-/._]?([0-3]\d)(?!\d)")
 _PATH_PARTS = re.compile(rf"(?:^|/)(?:\w+=)?{_PATH_YEAR}(?:[-/](?:\w+=)?(\d\d?)(?:/(?:\w+=)?(\d\d?))?)?(?=/)")
 
 
-def parse_date(value: object, order: str | None = None) -> Date:
-    """Read a string, a number or a datetime. `order` is `dmy` or `mdy`; without it 01/02/2024 raises."""
+Readings = dict[str, Date]
+"""What a value means in each form that it fits, the likeliest first. Forms are `dmy` and `mdy`, the same with a dot
+for dates written with dots, `digits` for 200103251430, and the units of time since 1970."""
+
+
+def parse_date(
+    value: object, order: str | None = None, shown: Callable[[tuple[str, ...]], set[str]] = lambda forms: set()
+) -> Date:
+    """Read a string, a number or a datetime.
+
+    Of several readings, `order` (`dmy` or `mdy`) chooses, and else `shown`, which tells the forms that other dates in
+    the same file prove. If neither does, 01/02/2024 raises, and dots mean that the day is first.
+    """
+    readings = _readings(value)
+    if len(readings) == 1:
+        return next(iter(readings.values()))
+    for form, date in readings.items():
+        if form.rstrip(".") == order:
+            return date
+    proven = shown(tuple(readings))
+    if len(proven) == 1:
+        return readings[next(iter(proven))]
+    if "dmy" in readings or ("dmy." in readings and proven):
+        raise AmbiguousDateError(value)
+    return next(iter(readings.values()))
+
+
+def forms_shown(forms: tuple[str, ...], values: Iterable[object]) -> set[str]:
+    """Return those of `forms` that a value proves, as 25/03/2001 proves `dmy`: in the first rows, or else further."""
+    proven: set[str] = set()
+    for number, readings in enumerate(map(_readings, values)):
+        if len(readings) == 1:
+            proven.update(form for form in forms if form in readings or form + "." in readings)
+        if proven and number >= _ROWS_OF_PROOF:
+            break
+    return proven
+
+
+def moment(value: object) -> str | None:
+    """Return a string that sorts the values of one day by their time, or None for a value without a time."""
+    if isinstance(value, str) and len(value) <= 10 and not value.isdigit():
+        return None
+    if isinstance(value, str) and ("T" in value or ":" in value):
+        value = _with_time(value.strip()[:100])
+    if isinstance(value, dt.datetime):
+        return f"{(value.replace(tzinfo=None) - dt.datetime.min - (value.utcoffset() or dt.timedelta())) // _TICK:020}"
+    if isinstance(value, str | int | float) and (number := _NUMBER_WITH_TIME.fullmatch(str(value).strip()[:100])):
+        return f"{Decimal(number[0].replace(',', '.')) + 10**19:030.6f}"
+    return None
+
+
+def _with_time(text: str) -> dt.datetime | None:
+    with suppress(ValueError):
+        return dt.datetime.fromisoformat(text)
+    clock = _CLOCK.search(text.lower())
+    if clock is None:
+        return None
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
+    return _EPOCH_START + dt.timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
+
+
+def _readings(value: object) -> Readings:
     if isinstance(value, str):
         # Without its time, a timestamp is nearly always in the cache.
-        return _parse_text(value[:10] if _TIMESTAMP.match(value) else value[:100], order)
+        return _parse_text(value[:10] if _TIMESTAMP.match(value) else value[:100])
     if isinstance(value, dt.date):
-        return _date(value.year, value.month, value.day)
-    if isinstance(value, float):
-        return parse_date(int(value)) if abs(value) < 1e19 else Date()
-    if isinstance(value, int) and 10**11 <= abs(value) < 10**13:  # pandas writes JSON dates as milliseconds.
-        return _from_epoch(value)
-    return Date() if value is None else parse_date(str(value), order)
-
-
-def order_shown(value: object) -> str | None:
-    """Return the order that a date proves: `dmy` for 25/03/2001, `mdy` for 03/25/2001."""
-    match = _YEAR_LAST.search(_plain(value[:100])) if isinstance(value, str) else None
-    if match is None or (int(match[1]) > 12) == (int(match[3]) > 12):
-        return None
-    return "dmy" if int(match[1]) > 12 else "mdy"
+        return {"": _date(value.year, value.month, value.day)}
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _parse_text(str(int(value))) if abs(value) < 1e19 else {"": Date()}
+    return _parse_text(str(value)[:100]) if isinstance(value, Decimal | bool) else {"": Date()}
 
 
 def date_in_path(name: str) -> Date:
@@ -104,17 +167,22 @@ def _date_in_name(name: str) -> Date:
     if not re.search(rf"(?<!\d){_PATH_YEAR}(?!\d)", name):
         return Date()
     try:
-        date = _parse_text(name.replace("_", " "), None)
+        date = parse_date(name.replace("_", " "))
     except AmbiguousDateError:
         return _only_year(name)
     return date if date.year else Date()
 
 
 @lru_cache(1 << 16)
-def _parse_text(written: str, order: str | None) -> Date:
+def _parse_text(written: str) -> Readings:
     text = _plain(written)
-    date = _from_numbers(text, order) or _from_words(_TIME.sub(" ", text))
-    return date if date.year else Date(written.strip() or None)
+    if number := _LONG_NUMBER.fullmatch(text):
+        readings = _from_long_number(number[1])
+    elif match := _YEAR_LAST.search(text):
+        readings = _from_year_last(int(match[1]), int(match[3]), int(match[4]), "." if match[2] == "." else "")
+    else:
+        readings = {"": _from_numbers(text) or _from_words(_TIME.sub(" ", text))}
+    return readings if any(date.year for date in readings.values()) else {"": Date(written.strip() or None)}
 
 
 def _plain(text: str) -> str:
@@ -124,19 +192,36 @@ def _plain(text: str) -> str:
     return text
 
 
-def _from_numbers(text: str, order: str | None) -> Date | None:
+def _from_year_last(first: int, second: int, year: int, dot: str) -> Readings:
+    day_first, month_first = {"dmy" + dot: _date(year, second, first)}, {"mdy" + dot: _date(year, first, second)}
+    if (first > 12) != (second > 12):
+        return day_first if first > 12 else month_first
+    return {"": _date(year, second, first)} if first in (0, second) else day_first | month_first
+
+
+def _from_long_number(digits: str) -> Readings:
+    """Read 200103251430, or the time since 1970 as a day in UTC.
+
+    The unit is the largest that gives a year from 1600 to 2039. Near 1970 a smaller unit fits too: it is a second
+    reading if it gives a whole minute, and the first if it gives a whole day.
+    """
+    number, readings = int(digits), {}
+    if spelled := _DATE_AND_TIME.fullmatch(digits):
+        readings["digits"] = _date(*map(int, spelled.groups()))
+    for unit, per_second in _UNITS.items():
+        seconds = number // per_second
+        if seconds in _SECONDS and (not readings or number % (60 * per_second) == 0):
+            day = _EPOCH_START + dt.timedelta(seconds=seconds)
+            reading = {unit: _date(day.year, day.month, day.day)}
+            readings = reading | readings if number % (86_400 * per_second) == 0 else readings | reading
+    return readings
+
+
+def _from_numbers(text: str) -> Date | None:
     if match := _COMPACT.match(text):
         return _date(*map(int, match.groups()))
     if match := _SPREADSHEET_DAY.fullmatch(text):
         return parse_date(dt.date(1899, 12, 30) + dt.timedelta(int(match[1])))
-    if _EPOCH.fullmatch(text):
-        return _from_epoch(int(text))
-    if match := _YEAR_LAST.search(text):
-        first, second, year = int(match[1]), int(match[3]), int(match[4])
-        order = order_shown(text) or order or ("dmy" if match[2] == "." or first in (0, second) else None)
-        if order is None:
-            raise AmbiguousDateError(text)
-        return _date(year, second, first) if order == "dmy" else _date(year, first, second)
     if match := _MONTH_YEAR.fullmatch(text):
         return _date(int(match[2]), int(match[1]), 0)
     if match := re.fullmatch(rf"{_YEAR}(\d\d)", text):
@@ -159,13 +244,6 @@ def _from_words(text: str) -> Date:
 def _only_year(text: str) -> Date:
     years = set(_LONE_YEAR.findall(text))
     return _date(int(years.pop()), 0, 0) if len(years) == 1 else Date()
-
-
-def _from_epoch(number: int) -> Date:
-    """Read seconds since 1970, or milli-, micro- or nanoseconds, as a day in UTC."""
-    while abs(number) >= 5 * 10**9:
-        number //= 1000
-    return parse_date(dt.datetime(1970, 1, 1) + dt.timedelta(seconds=number))
 
 
 def _date(year: int, month: int, day: int) -> Date:

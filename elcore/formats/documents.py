@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from elcore.formats.dates import AmbiguousDateError, Date, date_in_path, order_shown, parse_date
+from elcore.formats.dates import AmbiguousDateError, Date, date_in_path, forms_shown, moment, parse_date
 from elcore.formats.markup import PARAGRAPH_BREAK, strip_html
 from elcore.formats.records import (
     MAX_CHARACTERS,
@@ -44,6 +44,8 @@ class Row(NamedTuple):
     position: int
     reason: str | None = None
     raw: str | None = None
+    revision: str | None = None
+    """Sorts later for a later revision of a document with the same date: its version number, or its time."""
 
 
 class _RejectError(Exception):
@@ -85,6 +87,7 @@ class _FileReader:
             options = replace(options, id_field="id", date_field="date", text_field="text", title_field=None)
         self.options = options
         self._has_field: dict[str, bool] = {}
+        self._shown: dict[tuple[str, ...], set[str]] = {}
 
     def records(self, share: Share = WHOLE) -> Iterator[Record]:
         return scan_file(self.file, self.options, self.opener, share)
@@ -96,9 +99,12 @@ class _FileReader:
                 raise _RejectError(record.reason)
             id = self._string(self._field(fields, "id"), "id")
             id = id and id.strip()
-            date = self._date(fields)
+            written = self._written_date(fields)
+            date = self._date(written)
             text = self._text(fields)
-            return Row(id or _hash(date, text), date.text, date.year, text, self.source, record.position)
+            revision = (fields.get("revision") if self.is_fixed else None) or moment(written)
+            id = id or _hash(date, text)
+            return Row(id, date.text, date.year, text, self.source, record.position, revision=revision)
         except _RejectError as error:
             raw = storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
             return Row(id or None, date.text, date.year, None, self.source, record.position, storable(str(error)), raw)
@@ -116,24 +122,22 @@ class _FileReader:
                 raise _RejectError(f"{no_field(name, fields)}. Name the right one with --{role}-field")
         return None
 
-    def _date(self, fields: dict[str, Any]) -> Date:
-        value = self._field(fields, "date")
-        if isinstance(value, dict) and "$date" in value:  # MongoDB's exports.
-            value = value["$date"]
-        if isinstance(value, str | bytes):
-            value = self._string(value, "date")
+    def _written_date(self, fields: dict[str, Any]) -> object:
+        value = _unwrapped(self._field(fields, "date"))
+        return self._string(value, "date") if isinstance(value, str | bytes) else value
+
+    def _date(self, written: object) -> Date:
         try:
-            date = parse_date(value, self.options.date_order)
+            date = parse_date(written, self.options.date_order, self._forms_shown)
         except AmbiguousDateError:
-            if self._order is None:
-                raise _RejectError(AMBIGUOUS_DATE) from None
-            date = parse_date(value, self._order)
+            raise _RejectError(AMBIGUOUS_DATE) from None
         return self._path_date if self.is_fixed and date.year is None and self._path_date.year else date
 
-    @cached_property
-    def _order(self) -> str | None:
-        shown = (order_shown(lookup(each.fields, self.options.date_field)) for each in self.records())
-        return next(filter(None, shown), None)
+    def _forms_shown(self, forms: tuple[str, ...]) -> set[str]:
+        if forms not in self._shown:
+            values = (_unwrapped(lookup(each.fields, self.options.date_field)) for each in self.records())
+            self._shown[forms] = forms_shown(forms, values)
+        return self._shown[forms]
 
     @cached_property
     def _path_date(self) -> Date:
@@ -167,6 +171,14 @@ class _FileReader:
         if isinstance(value, int | float | Decimal | UUID) and not isinstance(value, bool):
             return str(value).removesuffix(".0")
         raise _RejectError(f"the {role} is not a string; name a nested field as in --{role}-field body.value")
+
+
+def _unwrapped(date: object) -> object:
+    """Open MongoDB's `{"$date": ...}` and `{"$date": {"$numberLong": ...}}`."""
+    for key in ("$date", "$numberLong"):
+        if isinstance(date, dict) and key in date:
+            date = date[key]
+    return date
 
 
 def _hash(date: Date, text: str | None) -> str:

@@ -38,6 +38,7 @@ def _g2_item(item: Element) -> dict[str, str | None]:
     dates = (item.findtext("{*}" + path) for path in _G2_DATES)
     return {
         "id": item.get("guid"),
+        "revision": item.get("version", "1").strip().zfill(12),
         "date": next(filter(None, dates), None),
         "text": _with_headline(item.find("{*}contentMeta/{*}headline"), text),
     }

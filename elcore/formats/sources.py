@@ -37,6 +37,11 @@ def file_format(path: str, options: ReadOptions) -> str | None:
     return options.archive_format or _FORMATS.get(format_suffix(path), "text" if options.pretokenized else None)
 
 
+def named_by_path(path: str, options: ReadOptions) -> bool:
+    """Tell whether a file's documents may take their id or date from `ArchiveFile.name`."""
+    return file_format(path, options) in FIXED_FIELDS
+
+
 def scan_file(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share) -> Iterator[Record]:
     """Yield a share of a file's records. If the file breaks off, the first share ends with a reject at position 0."""
     partitions = _partition_values(file.name)

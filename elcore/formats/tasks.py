@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
         "position": pa.int64(),
         "reason": pa.string(),
         "raw": pa.string(),
+        "revision": pa.string(),
     }
 )
 BATCH_CHARACTERS = 1 << 20

@@ -1,11 +1,12 @@
 import datetime as dt
+import json
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elcore.formats.dates import AmbiguousDateError, date_in_path, parse_date
+from elcore.formats.dates import AmbiguousDateError, date_in_path, moment, parse_date
 
 
 @pytest.mark.parametrize(
@@ -99,3 +100,48 @@ def test_reads_what_strftime_writes(day, layout):
 def test_anything_gives_a_date_or_none(written):
     date = parse_date(written, "dmy")
     assert date.year is None or date.text.startswith(str(date.year))
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ([200103251430, "200103251430", 20010325143000], ["2001-03-25"] * 3),
+        ([2678400000], ["1970-02-01"]),
+        ([-2678400000, 86400000, 2678400123], ["1969-12-01", "1970-01-02", "1970-02-01"]),
+        ([777600000, 985478400000], ["1970-01-10", "2001-03-25"]),
+        ([777600000, 985478400], ["1994-08-23", "2001-03-25"]),
+        ([985478400, 985478400000, "985478400.5", {"$date": {"$numberLong": "985478400000"}}], ["2001-03-25"] * 4),
+        (["01.02.2024", "12.31.2024"], ["2024-01-02", "2024-12-31"]),
+        (["01.02.2024", "12/31/2024"], ["2024-02-01", "2024-12-31"]),
+        (["01/02/2024", "12/31/2024", "31/12/2024"], [None, "2024-12-31", "2024-12-31"]),
+    ],
+)
+def test_other_dates_in_the_file_settle_a_doubt(read, written, expected):
+    rows = read({"a.json": json.dumps([{"date": each, "text": "a"} for each in written])})
+    assert [row.date for row in rows] == expected
+
+
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**6])
+def test_every_unit_of_time_since_1970(read, per_second):
+    days = [dt.date(1618, 6, 14) + dt.timedelta(days) for days in range(0, 150_000, 97)]
+    days = [day for day in days if per_second > 1 or not 1966 <= day.year <= 1973]  # Too few digits to be seconds.
+    rows = [{"date": (day - dt.date(1970, 1, 1)).days * 86_400 * per_second, "text": "a"} for day in days]
+    assert [row.date for row in read({"a.json": json.dumps(rows)})] == list(map(str, days))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("2001-03-25T09:00:00", "2001-03-25T10:00:00"),
+        ("2001-10-28T02:30:00+02:00", "2001-10-28T02:10:00+01:00"),
+        ("3/25/2001 11:30 AM", "3/25/2001 1:05 PM"),
+        ("25-03-2001 9:30", "25-03-2001 10:00"),
+        (999999999, 1000000000),
+        (-1613952000000, -1613951000000),
+        (36975.25, 36975.5),
+        (dt.datetime(2001, 3, 25, 9), dt.datetime(2001, 3, 25, 10)),
+    ],
+)
+def test_moments_of_one_day_sort_by_time(earlier, later):
+    assert moment(earlier) < moment(later)
+    assert moment("2001-03-25") is moment(20010325) is moment(None) is None

@@ -146,7 +146,7 @@ def test_published_news_examples(read_folder, shared_data):
     assert (fishing.id, fishing.date) == ("iptc.321656141.b", "2002-02-26")
     assert "take out my boat, manufactured by the Acme Boat Company." in fishing.text
     assert "contrived" not in fishing.text
-    _, item = read_folder(shared_data / "formats" / "newsml-g2")
+    item = read_folder(shared_data / "formats" / "newsml-g2")[1]
     assert (item.id, item.date) == ("urn:newsml:acmenews.com:20161121:US-FINANCE-FED", "2016-11-21")
     assert item.text.count("Fed to halt QE") == 1
 
