@@ -1,5 +1,6 @@
 """The knowledge base as the tagger and the linker use it: entities, their aliases, and alias statistics."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,6 +43,7 @@ class KnowledgeBase:
     names: AliasIndex  # `candidates`: list<struct<entity, is_name>>
     usage: AliasIndex  # `STATISTICS`, whose candidates also have `entity`
     counted: np.ndarray  # fingerprints of the labelled texts behind `usage`
+    languages: tuple[tuple[str, str], ...] = ()  # each folder that it was opened from, with that folder's language
 
     @classmethod
     def build(cls, entities: pa.Table) -> "KnowledgeBase":
@@ -54,7 +56,7 @@ class KnowledgeBase:
         """Open the local output of the `kb` command, with that of `aliases` if given."""
         if not Path(kb, INDEX_FOLDER, "names.arrow").is_file():
             raise InputError(f"{kb}: is not a knowledge base. Make one with: yearmark kb --source {kb} --out FOLDER")
-        opened = cls.load(Path(kb, INDEX_FOLDER))
+        opened = replace(cls.load(Path(kb, INDEX_FOLDER)), languages=_languages(kb, aliases))
         if aliases is None:
             return opened
         if not Path(aliases, "counted").is_dir():
@@ -76,6 +78,15 @@ class KnowledgeBase:
 
     def __len__(self) -> int:
         return self.entities.num_rows
+
+    def check_language(self, language: str) -> None:
+        """Refuse to serve text in another language than this KB and its statistics were made for."""
+        for folder, own in self.languages:
+            if own != language:
+                raise InputError(
+                    f'{folder}: was made for language "{own}", but is used for "{language}". '
+                    f"Make it again with --language {language}."
+                )
 
     def find(self, entity_ids: pa.Array | Sequence[str | None]) -> np.ndarray:
         """Return the row of each id, and -1 for a null or unknown one."""
@@ -137,6 +148,7 @@ class KnowledgeBase:
         A fold leaves its own examples out, also where the given statistics had counted them already. Folds are runs of
         examples, since neighbours tend to come from one document.
         """
+        self.check_language(tokenizer.language)
         labelled, _ = self.labelled(examples)
         marks = statistics.fingerprints(labelled)
         is_new = ~np.isin(marks, self.counted)
@@ -172,6 +184,12 @@ class KnowledgeBase:
 
 def _files(folder: str | Path) -> list[Path]:
     return [Path(folder, f"{name}.arrow") for name in ("entities", "names", "usage", "counted")]
+
+
+def _languages(*folders: str | Path | None) -> tuple[tuple[str, str], ...]:
+    manifests = [Path(folder, "_manifest.json") for folder in folders if folder]
+    stated = [(str(path.parent), json.loads(path.read_bytes()).get("language")) for path in manifests if path.exists()]
+    return tuple((folder, language) for folder, language in stated if language)
 
 
 def _with_column(table: pa.Table, name: str, values: pa.Array) -> pa.Table:

@@ -45,6 +45,7 @@ class Linker:
     """Links with the default weights alone until it is trained."""
 
     def __init__(self, tagger: Tagger, kb: KnowledgeBase) -> None:
+        kb.check_language(tagger.tokenizer.language)
         self.tagger, self.kb = tagger, kb
         self.overlapper = Overlapper(kb, tagger.tokenizer)
         self.weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)

@@ -48,6 +48,7 @@ def run(settings: AliasesSettings) -> AliasesSummary:
     started = time.monotonic()
     read_manifest(settings.kb, "kb")
     kb = KnowledgeBase.open(local_folder(settings.kb))
+    kb.check_language(settings.language)
     given, outside = kb.labelled(
         [each for path in settings.labelled for each in read_examples(path, settings.encoding)]
     )

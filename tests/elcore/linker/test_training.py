@@ -15,6 +15,7 @@ import elcore
 from elcore.corpus import Example
 from elcore.kb import Fold, KnowledgeBase
 from elcore.kb.entities import SCHEMA, clean, make_entity
+from elcore.linker import Linker
 from elcore.linker.cases import without_own_popularity
 from elcore.linker.features import DEFAULT_WEIGHTS
 from elcore.linker.gold import Gold
@@ -121,7 +122,7 @@ def test_entities_added_without_training_are_linked_by_their_descriptions(folder
 def test_a_network_stored_without_likeness_scores_without_it(folder, tmp_path):
     path = shutil.copytree(folder, tmp_path / "model") / "linker/network.safetensors"
     save_file({name: value for name, value in load_file(path).items() if name != "likeness"}, path)
-    linker = elcore.load(tmp_path / "model").linker
+    linker = Linker.load(path.parent, elcore.load(folder).tagger)
     assert linker.reader.network.likeness == 0
     assert accuracy(linker) == accuracy(elcore.load(folder).linker)
 
