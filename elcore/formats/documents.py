@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
@@ -12,11 +13,14 @@ from elcore.formats.dates import AmbiguousDateError, Date, date_in_path, forms_s
 from elcore.formats.markup import PARAGRAPH_BREAK, strip_html
 from elcore.formats.records import (
     MAX_CHARACTERS,
+    MAX_DEPTH,
     MAX_RAW_CHARACTERS,
     SURROGATE,
+    TOO_DEEP,
     TOO_LONG,
     WHOLE,
     ArchiveFile,
+    LimitError,
     ReadOptions,
     Record,
     Share,
@@ -60,10 +64,12 @@ def read_documents(
     return map(reader.row, reader.records(share))
 
 
-def lookup(value: Any, name: str) -> Any:
+def lookup(value: Any, name: str, depth: int = 0) -> Any:
     """Return a field, or `_MISSING`. Case does not count; dots lead into objects, and into each item of a list."""
     if isinstance(value, list):
-        found = [each for item in value if (each := lookup(item, name)) is not _MISSING]
+        if depth >= MAX_DEPTH:
+            raise LimitError(TOO_DEEP)
+        found = [each for item in value if (each := lookup(item, name, depth + 1)) is not _MISSING]
         return found if found or not value else _MISSING
     if not isinstance(value, dict):
         return None if value is None else _MISSING
@@ -73,7 +79,7 @@ def lookup(value: Any, name: str) -> Any:
     if _key(name) in keys:
         return value[keys[_key(name)]]
     first, _, rest = name.partition(".")
-    return lookup(value[keys[_key(first)]], rest) if rest and _key(first) in keys else _MISSING
+    return lookup(value[keys[_key(first)]], rest, depth) if rest and _key(first) in keys else _MISSING
 
 
 class _FileReader:
@@ -105,7 +111,7 @@ class _FileReader:
             revision = (fields.get("revision") if self.is_fixed else None) or moment(written)
             id = id or _hash(date, text)
             return Row(id, date.text, date.year, text, self.source, record.position, revision=revision)
-        except _RejectError as error:
+        except (_RejectError, LimitError) as error:
             raw = storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
             return Row(id or None, date.text, date.year, None, self.source, record.position, storable(str(error)), raw)
 
@@ -117,10 +123,15 @@ class _FileReader:
             return value
         if role == "text" or role == "title" or name != role:
             if name not in self._has_field:
-                self._has_field[name] = any(lookup(each.fields, name) is not _MISSING for each in self.records())
+                self._has_field[name] = any(each is not _MISSING for each in self._column(name))
             if not self._has_field[name]:
                 raise _RejectError(f"{no_field(name, fields)}. Name the right one with --{role}-field")
         return None
+
+    def _column(self, name: str) -> Iterator[Any]:
+        for record in self.records():
+            with suppress(LimitError):  # That row's own fault.
+                yield lookup(record.fields, name)
 
     def _written_date(self, fields: dict[str, Any]) -> object:
         value = _unwrapped(self._field(fields, "date"))
@@ -135,8 +146,7 @@ class _FileReader:
 
     def _forms_shown(self, forms: tuple[str, ...]) -> set[str]:
         if forms not in self._shown:
-            values = (_unwrapped(lookup(each.fields, self.options.date_field)) for each in self.records())
-            self._shown[forms] = forms_shown(forms, values)
+            self._shown[forms] = forms_shown(forms, map(_unwrapped, self._column(self.options.date_field)))
         return self._shown[forms]
 
     @cached_property
@@ -155,7 +165,7 @@ class _FileReader:
         text = self._string(self._field(fields, role), role)
         return strip_html(text) if self.options.strip_html and text and len(text) <= MAX_CHARACTERS else text
 
-    def _string(self, value: Any, role: str) -> str | None:
+    def _string(self, value: Any, role: str, depth: int = 0) -> str | None:
         if isinstance(value, str):
             # JSON can spell half of an emoji, which UTF-8 cannot hold. One character for one keeps the offsets.
             return SURROGATE.sub("\ufffd", value) if has_wrong_bytes(value) else value
@@ -167,7 +177,9 @@ class _FileReader:
             except UnicodeError:
                 raise _RejectError(wrong_bytes(self.options.encoding)) from None
         if isinstance(value, list) and role != "id":
-            return PARAGRAPH_BREAK.join(filter(None, (self._string(each, role) for each in value)))
+            if depth >= MAX_DEPTH:
+                raise LimitError(TOO_DEEP)
+            return PARAGRAPH_BREAK.join(filter(None, (self._string(each, role, depth + 1) for each in value)))
         if isinstance(value, int | float | Decimal | UUID) and not isinstance(value, bool):
             return str(value).removesuffix(".0")
         raise _RejectError(f"the {role} is not a string; name a nested field as in --{role}-field body.value")

@@ -1,14 +1,17 @@
 """Read one of the user's local files whole or not at all: any fault raises InputError with its place."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 from elcore.errors import InputError
 from elcore.formats.json_rows import scan_json
-from elcore.formats.records import UNREADABLE, Record, wrong_bytes
-from elcore.formats.streams import BROKEN_STREAM, decode, format_suffix, open_bytes
+from elcore.formats.records import UNREADABLE, LimitError, Record, has_wrong_bytes, wrong_bytes
+from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, format_suffix, open_bytes, open_local
 from elcore.formats.table_rows import scan_table
 
 __all__ = ["format_suffix", "open_binary", "open_text", "read_json_lines", "read_table"]
@@ -18,8 +21,10 @@ __all__ = ["format_suffix", "open_binary", "open_text", "read_json_lines", "read
 def open_binary(path: str | Path) -> Iterator[IO[bytes]]:
     """Open a file, compressed (.gz, .bz2, .xz, .zst) or not. Keep the block to reading: its OSErrors blame `path`."""
     try:
-        with open_bytes(Path(path).expanduser()) as binary:
+        with open_bytes(Path(path).expanduser(), _open_from_start) as binary:
             yield binary
+    except LimitError as error:
+        raise InputError(f"{path}: {error}.") from None
     except BROKEN_STREAM as error:
         cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
         raise InputError(f"{path}: {cause}.") from None
@@ -32,7 +37,16 @@ def open_text(path: str | Path, encoding: str = "utf-8", newline: str | None = N
         with open_binary(path) as binary:
             yield decode(binary, encoding, "strict", newline)
     except UnicodeError:
-        raise InputError(f"{path}: {wrong_bytes(encoding)}.") from None
+        raise InputError(f"{path}{_line_of_wrong_bytes(path, encoding)}: {wrong_bytes(encoding)}.") from None
+
+
+def _line_of_wrong_bytes(path: str | Path, encoding: str) -> str:
+    """Return `:line`. The error itself does not tell, as text is decoded in blocks."""
+    with open_binary(path) as binary, suppress(UnicodeError):
+        for number, line in enumerate(bounded_lines(decode(binary, encoding)), 1):
+            if has_wrong_bytes(line):
+                return f":{number}"
+    return ""
 
 
 def read_json_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple[int, dict[str, Any]]]:
@@ -50,6 +64,21 @@ def read_table(
     """
     with open_text(path, encoding, newline="") as stream:
         yield from _all_or_nothing(scan_table(stream, required, encoding), path)
+
+
+def _open_from_start(path: str) -> IO[bytes]:
+    """A pipe, such as `<(cat file)`, gives its bytes once, so every reader gets them from one copy."""
+    file = Path(path)
+    return open_local(_copy_of_pipe(path, file.stat().st_ino).name if file.is_fifo() else path)
+
+
+@cache
+def _copy_of_pipe(path: str, inode: int) -> IO[bytes]:
+    copy = tempfile.NamedTemporaryFile(prefix="yearmark-")  # noqa: SIM115 (It is deleted when the process ends.)
+    with Path(path).open("rb") as pipe:
+        shutil.copyfileobj(pipe, copy)
+    copy.flush()
+    return copy
 
 
 def _all_or_nothing(records: Iterable[Record], path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -10,7 +10,10 @@ import orjson
 
 from elcore.formats.records import (
     MAX_ROW_CHARACTERS,
+    MAX_VALUES,
+    TOO_DEEP,
     TOO_LONG,
+    TOO_MANY_VALUES,
     UNREADABLE,
     WHOLE,
     Record,
@@ -25,6 +28,7 @@ _LOOK_AHEAD = 256
 _ARRAY = re.compile(r"\s*\[\s*(\{|\]\s*$)")
 _INDENTED = re.compile(r'\s*\{[ \t]*\n\s*"')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_UP_TO_PUNCTUATION = re.compile(r'(?:[^][{},"]++|"(?:[^"\\]++|\\.?)*+"?)*+(.?)', re.DOTALL)
 _LENIENT = json.JSONDecoder(strict=False)  # Takes NaN, lone surrogates and raw control characters, unlike orjson.
 
 
@@ -47,6 +51,8 @@ def scan_json(stream: IO[str], encoding: str, share: Share = WHOLE) -> Iterator[
 def _parse_line(number: int, line: str, encoding: str) -> Record:
     if len(line) > MAX_ROW_CHARACTERS:
         return Record(number, {}, TOO_LONG, line)
+    if _has_too_many_values(line, 0):
+        return Record(number, {}, TOO_MANY_VALUES, line)
     try:
         value = orjson.loads(line)
         # orjson rounds an integer of over 64 bits, such as a long id, to a float.
@@ -56,8 +62,23 @@ def _parse_line(number: int, line: str, encoding: str) -> Record:
         pass
     try:
         return _record(number, _LENIENT.decode(line), line, encoding)
-    except (ValueError, RecursionError):
+    except RecursionError:
+        return Record(number, {}, TOO_DEEP, line)
+    except ValueError:
         return Record(number, {}, wrong_bytes(encoding) if has_wrong_bytes(line) else "not valid JSON", line)
+
+
+def _has_too_many_values(text: str, start: int) -> bool:
+    """Count the values in the JSON value at `start` before any is built."""
+    if len(text) - start <= MAX_VALUES:
+        return False
+    n_values = depth = 0
+    for match in _UP_TO_PUNCTUATION.finditer(text, start):
+        depth += (match[1] in ("[", "{")) - (match[1] in ("]", "}"))
+        n_values += match[1] in ("[", "{", ",")
+        if depth <= 0 or n_values > MAX_VALUES:
+            break
+    return n_values > MAX_VALUES
 
 
 def _record(number: int, value: Any, raw: str, encoding: str) -> Record:
@@ -74,9 +95,15 @@ def _scan_items(stream: IO[str], buffer: str, encoding: str) -> Iterator[Record]
         if buffer.startswith("]" if in_array else "[", at):
             at, in_array = at + 1, not in_array
             continue
+        if _has_too_many_values(buffer, at):
+            yield Record(next(numbers), {}, f"{UNREADABLE}: {TOO_MANY_VALUES}", buffer[at:])
+            return
         try:
             value, end = _LENIENT.raw_decode(buffer, at)
-        except (ValueError, RecursionError):
+        except RecursionError:
+            yield Record(next(numbers), {}, f"{UNREADABLE}: {TOO_DEEP}", buffer[at:])
+            return
+        except ValueError:
             rest = buffer[at:]
             more = stream.read(max(_CHUNK, len(rest))) if len(rest) <= MAX_ROW_CHARACTERS else ""
             if not more:

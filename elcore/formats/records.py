@@ -10,12 +10,28 @@ MAX_CHARACTERS = 20_000_000
 MAX_ROW_CHARACTERS = 4 * MAX_CHARACTERS
 """The longest row of a file, with its other fields and its escapes."""
 MAX_RAW_CHARACTERS = 10_000
+MAX_VALUES = 2_000_000
+"""The most values, cells or lines in one row. Each costs up to a hundred bytes, however short it is."""
+MAX_DEPTH = 100
+"""The deepest nesting of lists in a field that is read."""
+MAX_XML_BYTES = 100_000_000
+MAX_XML_NODES = 4_000_000
+"""The most tags and attributes in an XML file. A broadsheet page in ALTO has about 200,000."""
+MAX_EXPANSION = 200
+"""How many times its size a compressed file may expand, beyond `FREE_EXPANSION`. Text and XML reach about 20."""
+FREE_EXPANSION = 128_000_000
 
 TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters; split the document"
+TOO_MANY_VALUES = f"over the limit of {MAX_VALUES:,} values in a row; split the row"
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 UNREADABLE = "unreadable file"
 """Starts the reason of a reject that stands for an unknown number of documents: a whole file, or the rest of it."""
 
 SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class LimitError(ValueError):
+    """Input is past one of the limits above. The message is the reason for its reject."""
 
 
 class Record(NamedTuple):

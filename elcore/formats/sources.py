@@ -9,6 +9,7 @@ from elcore.formats.records import (
     MAX_CHARACTERS,
     UNREADABLE,
     ArchiveFile,
+    LimitError,
     ReadOptions,
     Record,
     Share,
@@ -48,6 +49,9 @@ def scan_file(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Sh
     try:
         for record in _scan(file, options, opener, share):
             yield record._replace(fields=partitions | record.fields) if partitions else record
+    except LimitError as error:
+        if share.part == 0:
+            yield Record(0, {}, f"{UNREADABLE}: {error}")
     except (*BROKEN_STREAM, ValueError) as error:  # Arrow's and the codecs' errors are ValueErrors.
         if share.part == 0:
             reason = wrong_bytes(options.encoding) if isinstance(error, UnicodeError) else "damaged or cut short"

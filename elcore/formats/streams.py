@@ -1,21 +1,24 @@
 """From a file's bytes to its text."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
+import stat
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from elcore.formats.records import MAX_ROW_CHARACTERS
+from elcore.formats.records import FREE_EXPANSION, MAX_EXPANSION, MAX_ROW_CHARACTERS, LimitError
 
 Opener = Callable[[str], IO[bytes]]
 """Opens a path for reading, without decompressing it."""
 
 BROKEN_STREAM = (OSError, EOFError, zlib.error, lzma.LZMAError)
+_BUFFER_BYTES = 1 << 16
 
 
 def _open_zstd(raw: IO[bytes]) -> IO[bytes]:
@@ -33,8 +36,11 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 
 def open_local(path: str) -> IO[bytes]:
-    """Open a plain or `file:` path."""
-    return Path(path.removeprefix("file://")).open("rb")
+    """Open a plain or `file:` path. A pipe or a device is refused: it may never end, and cannot be read twice."""
+    file = Path(path.removeprefix("file://"))
+    if not stat.S_ISREG(file.stat().st_mode):
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    return file.open("rb")
 
 
 def uncompressed_name(path: str | Path) -> str:
@@ -53,7 +59,30 @@ def open_bytes(path: str | Path, opener: Opener = open_local) -> Iterator[IO[byt
     """Open a file, decompressed as its suffix says."""
     with opener(str(path)) as raw:
         decompress = _DECOMPRESSORS.get(PurePosixPath(path).suffix.lower())
-        yield decompress(raw) if decompress else raw
+        yield io.BufferedReader(_Expansion(decompress(raw), raw), _BUFFER_BYTES) if decompress else raw
+
+
+class _Expansion(io.RawIOBase):
+    """Decompressed bytes, up to the point where they have expanded further than any real file does."""
+
+    def __init__(self, plain: Any, packed: IO[bytes]) -> None:
+        self._plain, self._packed, self._size = plain, packed, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._plain.readinto1(buffer)
+        self._size += count
+        if self._size > FREE_EXPANSION:
+            check_expansion(self._size, self._packed.tell())
+        return count
+
+
+def check_expansion(size: int, packed_size: int) -> None:
+    """Raise LimitError for a compression bomb."""
+    if size > FREE_EXPANSION + MAX_EXPANSION * packed_size:
+        raise LimitError(f"expands past the limit of {MAX_EXPANSION} times its size; unpack it if it is sound")
 
 
 def decode(binary: IO[bytes], encoding: str, errors: str = "surrogateescape", newline: str | None = None) -> IO[str]:

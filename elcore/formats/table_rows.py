@@ -1,15 +1,12 @@
 """Rows of CSV and TSV files, as programs and spreadsheets save them."""
 
 import csv
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO
 
+from elcore.formats.quoting import split_rows
 from elcore.formats.records import (
-    MAX_CHARACTERS,
-    MAX_ROW_CHARACTERS,
-    TOO_LONG,
     UNREADABLE,
     Record,
     field_key,
@@ -21,8 +18,6 @@ from elcore.formats.streams import bounded_lines
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 30
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS + 1))
 
 
 def scan_table(stream: IO[str], required: Sequence[str], encoding: str) -> Iterator[Record]:
@@ -40,11 +35,12 @@ def scan_table(stream: IO[str], required: Sequence[str], encoding: str) -> Itera
         return
     index, delimiter, header = found
     is_padded = delimiter + " " in head[index]
-    for number, cells, raw in _rows(chain(head[index + 1 :], lines), index + 2, delimiter, len(header), is_padded):
+    rows = split_rows(chain(head[index + 1 :], lines), index + 2, delimiter, len(header), is_padded)
+    for number, cells, raw in rows:
         if has_wrong_bytes(raw):
             yield Record(number, {}, wrong_bytes(encoding), raw)
-        elif cells is None:
-            yield Record(number, {}, TOO_LONG if len(raw) > MAX_CHARACTERS else "a quote is not closed or doubled", raw)
+        elif isinstance(cells, str):
+            yield Record(number, {}, cells, raw)
         elif any(map(str.strip, cells)) and not _is_header(cells, header):
             yield _record(number, cells, raw, header, required)
 
@@ -93,42 +89,3 @@ def _why_no_header(head: list[str], required: Sequence[str], encoding: str) -> s
     rows = [_readings(line)[0][1] for line in head]
     names = next((row for row in rows if len(row) > 1), max(rows, key=len))
     return no_field(next(name for name in required if field_key(name) not in names), names)
-
-
-def _is_plain_row(line: str, width: int) -> bool:
-    """Tell a whole row of unquoted TSV, so that a quote that opens in one and closes in another joins nothing."""
-    return line.count("\t") == width - 1 and not line.startswith("\t")
-
-
-def _rows(
-    lines: Iterable[str], number: int, delimiter: str, width: int, is_padded: bool
-) -> Iterator[tuple[int, list[str] | None, str]]:
-    """Yield line number, cells and raw text. After a stray quote, reading goes on at the very next line."""
-    source = iter(lines)
-    again: deque[str] = deque()
-    taken: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while line := (again.popleft() if again else next(source, "")):
-            taken.append(line)
-            if len(line) > MAX_ROW_CHARACTERS:
-                raise csv.Error
-            yield line
-
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=is_padded):
-                if delimiter == "\t" and len(taken) > 1 < width and all(_is_plain_row(line, width) for line in taken):
-                    raise csv.Error
-                yield number, cells, "".join(taken)
-                number += len(taken)
-                taken.clear()
-            return
-        except csv.Error:
-            line = taken[0]
-            # Plain TSV has no quoting, so there a cell may well start with a quote.
-            is_plain = delimiter == "\t" and len(line) <= MAX_ROW_CHARACTERS
-            yield number, line.rstrip("\r\n").split("\t") if is_plain else None, line
-            number += 1
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()

@@ -10,7 +10,7 @@ from elcore.formats import mets
 from elcore.formats.alto import join_words, read_page
 from elcore.formats.markup import Element, local_name, parse_xml
 from elcore.formats.news import news_items
-from elcore.formats.records import UNREADABLE, ArchiveFile, Record, wrong_bytes
+from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, wrong_bytes
 from elcore.formats.streams import BROKEN_STREAM, Opener, open_bytes, uncompressed_name
 
 Fields = dict[str, Any]
@@ -93,6 +93,8 @@ class _Reader:
         try:
             with open_bytes(path, self.opener) as stream:
                 return parse_xml(stream, None if self.encoding == "utf-8" else self.encoding)
+        except LimitError as error:
+            raise _UnreadableError(str(error), path) from None
         except (etree.XMLSyntaxError, *BROKEN_STREAM) as error:
             if "encoding" in str(error).lower():
                 raise _UnreadableError(wrong_bytes(self.encoding), f"{path}: {error}") from None

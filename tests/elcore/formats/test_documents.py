@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from elcore.errors import InputError
-from elcore.formats import json_rows, streams, table_rows
+from elcore.formats import json_rows, quoting, streams
 from elcore.formats.files import open_text, read_json_lines, read_table
 from elcore.formats.records import MAX_CHARACTERS, TOO_LONG, UNREADABLE
 
@@ -227,9 +227,9 @@ def test_a_document_past_the_limit_is_rejected(read):
 
 @pytest.mark.parametrize(("name", "write"), [("a.jsonl", as_lines), ("a.csv", as_table)])
 def test_reading_goes_on_after_an_endless_line(read, monkeypatch, name, write):
-    for module in (streams, json_rows, table_rows):
+    for module in (streams, json_rows, quoting):
         monkeypatch.setattr(module, "MAX_ROW_CHARACTERS", 1000)
-    monkeypatch.setattr(table_rows, "MAX_CHARACTERS", 500)
+    monkeypatch.setattr(quoting, "MAX_CHARACTERS", 500)
     rows = read({name: write([{"text": "a"}, {"text": "b" * 5000}, {"text": "c"}])})
     assert [row.text or row.reason for row in rows] == ["a", TOO_LONG, "c"]
 
