@@ -1,7 +1,8 @@
 """Annotated documents as bytes of a file. Each function takes a batch of the annotation table."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,16 @@ from elcore.text import Tokenizer
 
 Names = Callable[[pa.Array], pa.Array]
 """Gives the KB's name for each entity id, or null."""
+
+_STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_STARTS = (
+    rb"\xef\xbb\xbfyear,id,date,(start,end,text,type,score,entity_id,|keywords,entity_ids\n)",
+    rb'\{"year":(null|\d+),"id":%s,"date":(null|%s),"(start|keywords|text)":' % (_STRING, _STRING),
+    rb'\{"text_id":%s,"text":%s,"mention_data":\[(\]|\{("kb_id":%s,)?"mention":)' % (_STRING, _STRING, _STRING),
+    rb"-DOCSTART- O\n\n",
+)
+START = re.compile(b"|".join(_STARTS))
+"""How an export begins, down to the order of its fields and the absence of spaces. Later releases must match it too."""
 
 _FORMULA = r"^([\t\r']|[\s\p{Z}]*[=+\-@＝＋－＠])"
 
@@ -67,11 +78,16 @@ def as_csv(table: pa.Table, with_header: bool) -> bytes:
     return header.encode() + sink.getvalue().to_pybytes()
 
 
-def ccks_rows(documents: pa.RecordBatch) -> Iterator[dict[str, Any]]:
-    """Yield the contest's submission lines, with the date and the types added so that training loses neither."""
-    for document in documents.select(["id", "date", "text", "mentions"]).to_pylist():
+def ccks_rows(documents: pa.RecordBatch, linking_models: Collection[str]) -> Iterator[dict[str, Any]]:
+    """Yield the contest's submission lines, with the date and the types added so that training loses neither.
+
+    NIL is a label. So the mentions of a model that made no links get no `kb_id`: their entity is unknown.
+    """
+    for document in documents.select(["id", "date", "text", "model_id", "mentions"]).to_pylist():
+        is_linked = document["model_id"] in linking_models
         mentions = [
-            {"kb_id": each["entity_id"] or "NIL", "mention": each["text"], "offset": str(each["start"])}
+            ({"kb_id": each["entity_id"] or "NIL"} if is_linked else {})
+            | {"mention": each["text"], "offset": str(each["start"])}
             | ({} if each["type"] == UNTYPED else {"type": each["type"]})
             for each in document["mentions"]
         ]

@@ -12,6 +12,7 @@ from elcore.formats import exports
 from elcore.formats.files import format_suffix
 from elcore.text import Tokenizer
 from jobs.commands.export.settings import ExportSettings
+from jobs.commands.shared.out_file import FileKind
 from jobs.commands.shared.results import Results
 from jobs.commands.shared.summary import Summary, progress
 from jobs.spark.session import spark_session
@@ -33,7 +34,7 @@ def run(settings: ExportSettings) -> ExportSummary:
     results = Results(spark_session(settings), settings)
     summary = ExportSummary(out=settings.out)
     encode = _encoder(settings, results)
-    with results.writing() as file:
+    with results.writing(FileKind("export", exports.START)) as file:
         n_documents, n_tokens = results.documents.selectExpr("count(*)", "sum(n_tokens + 10)").collect()[0]
         documents = results.with_text(results.documents) if settings.format in _NEED_TEXT else results.documents
         for batch in _in_order(documents, 1 + (n_tokens or 0) // _TOKENS_PER_PARTITION):
@@ -74,7 +75,9 @@ def _encoder(settings: ExportSettings, results: Results) -> Callable[[pa.RecordB
                 raise InputError("The model that made these annotations is gone. Pass --language.")
             return lambda batch, is_first: exports.as_conll(batch, Tokenizer(language))[is_first:]
         case "ccks":
-            return lambda batch, _: exports.as_json_lines(exports.ccks_rows(batch))
+            linking = results.documents.where("exists(mentions, m -> m.entity_id IS NOT NULL)").select("model_id")
+            models = {model for (model,) in linking.distinct().collect()}
+            return lambda batch, _: exports.as_json_lines(exports.ccks_rows(batch, models))
         case "text":
             return lambda batch, _: exports.as_json_lines(batch.select(["year", "id", "date", "text"]).to_pylist())
     if settings.format == "csv" or (settings.format == "keywords" and format_suffix(settings.out) == ".csv"):

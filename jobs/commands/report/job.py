@@ -1,5 +1,6 @@
 """`report`: one HTML file that shows what was found."""
 
+import re
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -9,11 +10,14 @@ from jobs.annotations.tables import read_rejected
 from jobs.commands.report import figures
 from jobs.commands.report.page import EXCERPT_CHARACTERS, Content, render
 from jobs.commands.report.settings import ReportSettings
+from jobs.commands.shared.out_file import FileKind
 from jobs.commands.shared.results import Results
 from jobs.commands.shared.summary import Summary, progress
 from jobs.spark.session import spark_session
 from jobs.storage import as_glob, locate
 from jobs.storage.publish import read_manifest
+
+_REPORT = FileKind("report", re.compile(rb"\s*<!doctype html>.*?<title>Yearmark: ", re.DOTALL))
 
 
 class ReportSummary(Summary):
@@ -27,7 +31,7 @@ class ReportSummary(Summary):
 def run(settings: ReportSettings) -> ReportSummary:
     spark = spark_session(settings)
     results = Results(spark, settings)
-    with results.writing() as file:
+    with results.writing(_REPORT) as file:
         clusters = _clusters(spark, settings.features) if settings.features else {}
         years = figures.yearly(results.documents)
         rejected = read_rejected(spark, settings.annotations)

@@ -1,9 +1,6 @@
 """Published annotations with what belongs to them: their texts, their model and its KB."""
 
-import tempfile
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -13,12 +10,12 @@ from pyspark.sql import functions as F
 
 from elcore.errors import InputError
 from elcore.formats.records import ArchiveFile
-from elcore.formats.streams import uncompressed_name
 from elcore.kb.store import KnowledgeBase
 from elcore.model_folder import read_about
 from jobs.annotations.output import Output
 from jobs.annotations.tables import TEXT_HASH, read_annotations
 from jobs.annotations.years import UNDATED, parse_years
+from jobs.commands.shared.out_file import FileKind, writing_file
 from jobs.commands.shared.result_settings import ResultSettings
 from jobs.commands.shared.summary import progress
 from jobs.spark.archive import list_files, read_archive
@@ -62,31 +59,13 @@ class Results:
     def language(self) -> str | None:
         return read_about(self._model)["language"] if self._model else None
 
-    @contextmanager
-    def writing(self) -> Iterator[IO[bytes]]:
-        """Yield a file that becomes `--out` if the block ends without an error."""
+    def writing(self, kind: FileKind) -> AbstractContextManager[IO[bytes]]:
+        """Return a block whose file becomes `--out` if it ends without an error."""
         fs, target = locate(self.settings.out, self.spark)
-        plain, out = target.removeprefix("file://"), self.settings.out
-        if fs.is_folder(target):
-            raise InputError(f"{out}: is a folder. Give --out the name of a file.")
-        if uncompressed_name(out) != out:
-            raise InputError(f"{out}: the output is not compressed. Leave the last suffix out.")
-        if plain.startswith(self._output.root.removeprefix("file://") + "/"):
-            raise InputError(f"{out}: is inside the annotations, where readers expect Parquet. Choose another --out.")
+        plain = target.removeprefix("file://")
         if any(plain in (file.path, *file.pages) for file in (*self._files, *self._ledger.archive_files())):
-            raise InputError(f"{out}: is a file of the archive. Choose another --out.")
-        folder, _, name = target.rpartition("/")
-        staging = f"{folder}/.{name}.{uuid.uuid4().hex}"
-        fs.make_folder(folder or "/")
-        with tempfile.TemporaryDirectory(prefix="yearmark-") as scratch:
-            with Path(scratch, name).open("wb") as file:
-                yield file
-            try:
-                fs.upload(Path(scratch, name), staging)
-                fs.sync(staging)
-                fs.rename(staging, target)
-            finally:
-                fs.delete(staging)
+            raise InputError(f"{self.settings.out}: is a file of the archive. Choose another --out.")
+        return writing_file(fs, target, kind)
 
     @cached_property
     def _files(self) -> list[ArchiveFile]:

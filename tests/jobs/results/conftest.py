@@ -65,3 +65,11 @@ def annotated(spark, tmp_path_factory):
         hard_texts=HARD_TEXTS,
         rows={row["id"]: row for row in table.to_pylist()},
     )
+
+
+@pytest.fixture(scope="session")
+def without_kb(spark, sample_model, tmp_path_factory):
+    """The sample, annotated by a model that does not link."""
+    out = tmp_path_factory.mktemp("without-kb") / "annotations"
+    run("annotate", archive=SAMPLE / "archive.jsonl", model=sample_model, out=out)
+    return SimpleNamespace(run=run, out=out)

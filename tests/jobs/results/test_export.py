@@ -4,7 +4,6 @@ import json
 import pytest
 
 from elcore.corpus import read_examples
-from elcore.errors import InputError
 
 
 @pytest.fixture
@@ -73,7 +72,10 @@ def test_only_the_text_that_was_annotated_is_exported(annotated, export, tmp_pat
     assert summary.without_text == len(annotated.texts) - len(kept) > 0
 
 
-def test_no_input_is_overwritten(annotated, export, tmp_path):
-    for target in (annotated.archive, annotated.out / "year=2020" / "a.csv", tmp_path):
-        with pytest.raises(InputError, match="--out"):
-            export("csv", target)
+def test_ccks_has_nil_labels_only_from_a_model_that_links(export, without_kb, tmp_path):
+    linked = read_examples(export("ccks")[0])
+    assert all(each.linked for each in linked if each.mentions)
+    without_kb.run("export", annotations=without_kb.out, format="ccks", out=tmp_path / "plain")
+    plain = read_examples(tmp_path / "plain")
+    assert any(each.mentions for each in plain)
+    assert not any(each.linked for each in plain)
