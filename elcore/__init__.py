@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from elcore.model_folder import model_id
+from elcore.starters import starter
 
 if TYPE_CHECKING:
     from elcore.model import Model
 
-__all__ = ["load", "model_id"]
+__all__ = ["load", "model_id", "starter"]
 
 
 def load(

@@ -16,7 +16,7 @@ from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker import Linker
 from elcore.mentions import ANNOTATION, MENTION, Mention
-from elcore.model_folder import read_about, write_about
+from elcore.model_folder import model_id, write_about
 from elcore.tagger.tagger import Tagger
 from elcore.text import Tokens
 from elcore.text.hashing import hash_strings
@@ -39,16 +39,16 @@ class Model:
     @classmethod
     def load(cls, folder: Path, device: str, features: Path | None, kb: KnowledgeBase | None) -> "Model":
         """Open a model folder, with `features` and `kb` in place of its own where they are given."""
-        read_about(folder)
+        model_id(folder)
         tagger = Tagger.load(folder / "tagger", choose_device(device), features)
         linker = Linker.load(folder / "linker", tagger, kb) if kb is not None or (folder / "linker").exists() else None
         if linker and kb is not None and tagger.aliases is not None:
             tagger.use_aliases(linker.kb.spotting_aliases())
         return cls(tagger, linker)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, compact: bool = False) -> None:
         """Write the model into an empty folder, which gives it its id."""
-        self.tagger.save(folder / "tagger")
+        self.tagger.save(folder / "tagger", compact)
         if self.linker:
             self.linker.save(folder / "linker")
         plan = self.tagger.architecture

@@ -15,16 +15,16 @@ def width_with_context(n_scores: int) -> int:
 def share_in_document(outputs: Tensor, tokens: Tokens) -> Tensor:
     """Add to each token's scores a weighted mean of the messages from the same word elsewhere in its document.
 
-    A row of `outputs` holds the token's own scores, its message, how loudly it speaks and how closely it listens.
+    A row of `outputs` holds the token's own scores, its message, and the gates on what it sends and receives.
     """
     n_scores = (outputs.shape[1] - 2) // 2
     own, message, gates = outputs.split((n_scores, n_scores, 2), 1)
-    speaks, listens = (0.5 + 0.5 * torch.nn.functional.softsign(gates)).split(1, 1)
+    send_gate, receive_gate = (0.5 + 0.5 * torch.nn.functional.softsign(gates)).split(1, 1)
     groups, n_groups = _same_word(tokens)
     groups = groups.to(outputs.device)
-    said = torch.cat((message * speaks, speaks), 1)
-    heard = said.new_zeros(n_groups, n_scores + 1).index_add(0, groups, said).index_select(0, groups) - said
-    return own + heard[:, :-1] * (listens / (heard[:, -1:] + 0.25))
+    sent = torch.cat((message * send_gate, send_gate), 1)
+    received = sent.new_zeros(n_groups, n_scores + 1).index_add(0, groups, sent).index_select(0, groups) - sent
+    return own + received[:, :-1] * (receive_gate / (received[:, -1:] + 0.25))
 
 
 def _same_word(tokens: Tokens) -> tuple[Tensor, int]:

@@ -47,13 +47,22 @@ class FeatureTable(nn.Module):
         self._index = HashIndex(np.zeros(0, np.uint64))
 
     def fit(self, hashes: np.ndarray, counts: np.ndarray, rarity: float) -> None:
-        """Make a row for each recurring feature. In training, one met `rarity` times is dropped half the time."""
+        """Add a row for each recurring feature. In training, one met `rarity` times is dropped half the time."""
         self.rarity = rarity
         distinct, inverse = np.unique(hashes.ravel(), return_inverse=True)
         totals = np.bincount(inverse, np.broadcast_to(counts[:, None], hashes.shape).ravel(), len(distinct))
-        kept = (totals >= _MIN_COUNT) & (distinct != ABSENT)
-        self._resize(torch.from_numpy(distinct[kept].view(np.int64)))
-        self.counts.copy_(torch.from_numpy(totals[kept]))
+        new = (totals >= _MIN_COUNT) & (distinct != ABSENT) & (self.rows(distinct) == 0)
+        self._set_rows(
+            torch.cat((self.hashes, torch.from_numpy(distinct[new].view(np.int64)))),
+            torch.cat((self.counts, torch.from_numpy(totals[new]).float())),
+            functional.pad(self.weight.data, (0, 0, 0, int(new.sum()))),
+        )
+
+    def prune(self, n_rows: int) -> None:
+        """Keep the features that weigh most in text like that of training."""
+        merits = self.weight.data[1:].norm(dim=1) * self.counts.sqrt()
+        kept = merits.argsort(descending=True, stable=True)[:n_rows]
+        self._set_rows(self.hashes[kept], self.counts[kept], self.weight.data[functional.pad(kept + 1, (1, 0))])
 
     def rows(self, hashes: np.ndarray) -> np.ndarray:
         return self._index.find(hashes).astype(np.int64) + 1
@@ -70,14 +79,13 @@ class FeatureTable(nn.Module):
         table = functional.embedding(indices, self.weight, sparse=True) * kept[:, None]
         return Part(table, inverse.reshape(rows.shape))
 
-    def _resize(self, hashes: Tensor) -> None:
-        self.hashes, self.counts = hashes.clone(), torch.zeros(len(hashes), device=hashes.device)
-        self.weight.data = self.weight.new_zeros(len(hashes) + 1, self.weight.shape[1])
+    def _set_rows(self, hashes: Tensor, counts: Tensor, weight: Tensor) -> None:
+        self.hashes, self.counts, self.weight.data = hashes, counts, weight
         self._index = HashIndex(hashes.cpu().numpy().view(np.uint64))
 
     def _take_stored_size(self, _: nn.Module, state: dict[str, Tensor], prefix: str, *rest: object) -> None:
         if len(state[f"{prefix}hashes"]) != len(self.hashes):
-            self._resize(state[f"{prefix}hashes"])
+            self._set_rows(*(state[prefix + name].clone() for name in ("hashes", "counts", "weight")))
 
 
 class PieceVectors(nn.Module):
@@ -85,23 +93,26 @@ class PieceVectors(nn.Module):
 
     table: Tensor
 
-    def __init__(self, pretrained: Tensor | None) -> None:
+    def __init__(self, table: Tensor) -> None:
         super().__init__()
         self.projection: nn.Module = nn.Identity()
-        self._dropout = 0.0
-        if pretrained is not None:
-            self._dropout = _PIECE_DROPOUT
-            pretrained = functional.normalize(pretrained.float() - pretrained.float().mean(0), dim=1)
-            self.projection = nn.Linear(pretrained.shape[1], PIECE_WIDTH, bias=False)
-            nn.init.normal_(self.projection.weight, std=0.1)
-        self.register_buffer("table", pretrained, persistent=False)
+        self.width, self._dropout = table.shape[1], 0.0
+        self.register_buffer("table", table, persistent=False)
+
+    @classmethod
+    def to_project(cls, pretrained: Tensor, width: int = PIECE_WIDTH) -> "PieceVectors":
+        vectors = cls(functional.normalize(pretrained.float() - pretrained.float().mean(0), dim=1))
+        projection = nn.Linear(pretrained.shape[1], width, bias=False)
+        nn.init.normal_(projection.weight, std=0.1)
+        vectors.projection, vectors.width, vectors._dropout = projection, width, _PIECE_DROPOUT
+        return vectors
 
     def freeze(self) -> None:
         with torch.no_grad():
             self.table, self.projection, self._dropout = self.projection(self.table).half(), nn.Identity(), 0.0
 
     def forward(self, pieces: Tensor) -> Tensor:
-        """Map pieces [forms, variants, pieces] to [forms, variants * PIECE_WIDTH]."""
+        """Map pieces [forms, variants, pieces] to [forms, variants * width]."""
         present = (pieces != NO_PIECE).flatten(0, 1)
         sizes = present.sum(1)
         found = pieces.flatten(0, 1)[present]
@@ -109,7 +120,7 @@ class PieceVectors(nn.Module):
         sums = functional.embedding_bag(
             torch.arange(len(found)).to(found), vectors, sizes.cumsum(0) - sizes, mode="sum"
         )
-        return self.projection(sums / sizes.clamp(min=1)[:, None].sqrt()).reshape(len(pieces), 2 * PIECE_WIDTH)
+        return self.projection(sums / sizes.clamp(min=1)[:, None].sqrt()).reshape(len(pieces), 2 * self.width)
 
 
 class FormEmbedder(nn.Module):
@@ -121,7 +132,7 @@ class FormEmbedder(nn.Module):
         self._embed_pieces = pieces.forward if pieces else None  # Not a child: the channels share it.
         n_numbers = featurizer.forms(pa.array(["a"])).numbers.shape[1]
         self.categories = FeatureTable(width)
-        self.numbers = nn.Linear(n_numbers + (2 * PIECE_WIDTH if pieces else 0), width)
+        self.numbers = nn.Linear(n_numbers + (2 * pieces.width if pieces else 0), width)
         self._features, self._vectors = SpellingCache(self._featurize), SpellingCache(self._embed_exactly)
 
     def train(self, mode: bool = True) -> Self:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from elcore.arrays import ranges, row_at
+from elcore.arrays import offsets_of, ranges, row_at
 from elcore.tagger import lattice
 from elcore.text import Spans
 from elcore.text.matcher import without_overlaps
@@ -21,6 +21,10 @@ class Head(nn.Module):
 
     def decode(self, scores: Tensor, sentences: np.ndarray) -> tuple[Spans, np.ndarray]:
         """Return the best spans and the probability of each."""
+        raise NotImplementedError
+
+    def type_scores(self, scores: Tensor, spans: Spans) -> np.ndarray:
+        """Return [spans, types]: the log-odds of each type, given that the span is a mention."""
         raise NotImplementedError
 
 
@@ -59,6 +63,17 @@ class CrfHead(Head):
         probabilities = lattice.path_probabilities(values, weights, sentences, tags, first, stop)
         return Spans(first, stop, (tags[first] - 1) // 4), probabilities
 
+    def type_scores(self, scores: Tensor, spans: Spans) -> np.ndarray:
+        """Score each span's path through each type's tags, from an O before it to an O after it."""
+        values, transitions = _array(scores), _array(self.transitions)
+        positions, offsets = ranges(spans.first, spans.stop), offsets_of(spans.stop - spans.first)
+        kinds = _tags(spans._replace(label=0 * spans.label), len(values))[positions]
+        tags = kinds[:, None] + np.arange(0, self.n_scores - 1, 4)
+        before = np.roll(tags, 1, 0)
+        before[offsets[:-1]] = 0
+        steps = values[positions[:, None], tags] + transitions[before, tags]
+        return np.add.reduceat(steps, offsets[:-1]) + transitions[tags[offsets[1:] - 1], 0]
+
 
 class PointerHead(Head):
     """Says of each token and type whether a mention starts there and whether one ends there."""
@@ -87,6 +102,10 @@ class PointerHead(Head):
         spans = without_overlaps(Spans(first, last + 1, label).select(paired))
         pairs = np.stack((logits[spans.first, 2 * spans.label], logits[spans.stop - 1, 2 * spans.label + 1]))
         return spans, (1 / (1 + np.exp(-pairs))).prod(0)
+
+    def type_scores(self, scores: Tensor, spans: Spans) -> np.ndarray:
+        logits = _array(scores)
+        return logits[spans.first, 0::2] + logits[spans.stop - 1, 1::2]
 
 
 def _tags(spans: Spans, n_tokens: int) -> np.ndarray:

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import tokenizers
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from elcore.errors import InputError
@@ -14,17 +13,18 @@ from elcore.tagger.pieces import PieceSplitter
 _EMBEDDINGS = ("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight", "wte.weight")
 
 
-def fetch(name: str) -> Path:
+def fetch(name: str, remedy: str, revision: str | None = None) -> Path:
     """Return the folder of an encoder, downloading its settings, tokenizer and safetensors weights if need be."""
     if Path(name).is_dir():
         return Path(name)
     try:
         patterns = ["*.json", "*.txt", "*.model", "model*.safetensors"]
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+        return Path(
+            huggingface_hub.snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"])
+        )
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{name}: neither a folder nor a model that could be downloaded ({type(error).__name__}). "
-            "Check the name and the network; the crf and lstm presets also train with --encoder none."
+            f"{name}: neither a folder nor a model that could be downloaded ({type(error).__name__}). {remedy}"
         ) from error
 
 
@@ -32,7 +32,7 @@ def read_splitter(folder: Path) -> PieceSplitter:
     if (folder / "tokenizer.json").is_file():
         return PieceSplitter.load(folder)
     converted = transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
-    return PieceSplitter(tokenizers.Tokenizer.from_str(converted.to_str()))
+    return PieceSplitter(converted.to_str())
 
 
 def read_piece_vectors(folder: Path) -> Tensor:
@@ -51,10 +51,9 @@ def read_network(folder: Path, auto_class: str = "AutoModel", **options: Any) ->
         config = library.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         # Named here, because a configuration file could otherwise ask for a kernel from the hub.
         attention = "sdpa" if library.MODEL_MAPPING[type(config)]._supports_sdpa else "eager"
-        return getattr(library, auto_class).from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, attn_implementation=attention, **options
-        )
-    except (OSError, ValueError, KeyError) as error:
+        no_code = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": False}
+        return getattr(library, auto_class).from_pretrained(folder, attn_implementation=attention, **no_code, **options)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise InputError(f"{folder}: not an encoder with safetensors weights: {error}") from error
 
 

@@ -26,7 +26,7 @@ _TAGS_OF_PREFIX = {
 
 
 def convert(source: str, tokenizer: Tokenizer, lexicon: Lexicon) -> Tagger:
-    folder = pretrained.fetch(source)
+    folder = pretrained.fetch(source, "Check --source and the network.")
     model, loading = pretrained.read_network(folder, "AutoModelForTokenClassification", output_loading_info=True)
     labels = [model.config.id2label[index] for index in range(model.config.num_labels)]
     if loading["missing_keys"] or "O" not in labels or not all(map(TAG.fullmatch, labels)):

@@ -1,6 +1,7 @@
 """The tagger: one encoder and one head, and their place in a model folder."""
 
 import json
+import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -8,25 +9,28 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from elcore.arrow_files import map_table, write_table
 from elcore.devices import fast_float
 from elcore.tagger.context import share_in_document, width_with_context
+from elcore.tagger.edges import could_be_names, trimmed
 from elcore.tagger.embedder import PieceVectors
 from elcore.tagger.encoders import Encoder, FeatureEncoder, LstmEncoder, WindowEncoder
 from elcore.tagger.featurizer import Featurizer
 from elcore.tagger.heads import CrfHead, Head, PointerHead
 from elcore.tagger.lexicon import Lexicon
+from elcore.tagger.name_types import NameTypes
 from elcore.tagger.pieces import PieceSplitter
 from elcore.tagger.transformer import TransformerEncoder
 from elcore.tagger.uncased import lower_case_in_capitals
+from elcore.tagger.weights import read_weights, write_weights
 from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens
 
 Preset = Literal["crf", "lstm", "transformer"]
 HeadName = Literal["crf", "pointer"]
 _STORED_APART = ("encoder.network.", "spotter.")
+_NAME_TYPES = "name_types.arrow"
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Pretrained:
     vectors: PieceVectors | None = None
     network: Any = None
     spotter: "Tagger | None" = None  # Shows the network where text without capitals has names.
+    stored: Path | None = None  # Where the network's weights lie, if it holds them rounded and cannot learn.
 
 
 class Tagger(nn.Module):
@@ -64,6 +69,7 @@ class Tagger(nn.Module):
         self.spotter = pretrained.spotter  # As a child it has dropout in training, and errs as it will on new text.
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
         self.use_aliases(None)
+        self.name_types: NameTypes | None = None
 
     def _build_encoder(self) -> Encoder:
         plan, pretrained = self.architecture, self.pretrained
@@ -95,34 +101,49 @@ class Tagger(nn.Module):
         """Return the mentions in order, labelled by index into `architecture.types`, and the probability of each."""
         if not len(tokens):
             return Spans(*np.zeros((3, 0), np.int64)), np.zeros(0, np.float32)
-        spans, probabilities = self.head.decode(self(tokens, self.dictionary), tokens.sentences)
+        scores = self(tokens, self.dictionary)
+        spans, probabilities = self.head.decode(scores, tokens.sentences)
+        spans = trimmed(tokens, spans)
+        kept = could_be_names(tokens, spans)
+        spans, probabilities = spans.select(kept), probabilities[kept]
+        if self.name_types and kept.any():
+            type_scores = self.head.type_scores(scores, spans)
+            spans, probabilities = self.name_types.decide(tokens, spans, type_scores, probabilities)
         slope, intercept = self.calibration.tolist()
         return spans, (1 / (1 + np.exp(-slope * log_odds(probabilities) - intercept))).astype(np.float32)
 
     def spans(self, tokens: Tokens) -> Spans:
         return self.tag(tokens)[0]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, compact: bool = False) -> None:
+        """With `compact`, large tables are rounded to 8 bits."""
         folder.mkdir()
         about = {"architecture": asdict(self.architecture), "tokenizer": asdict(self.tokenizer)}
         (folder / "tagger.json").write_text(json.dumps(about | {"origins": self.lexicon.origins}, indent=1), "utf-8")
         weights = {name: value for name, value in self.state_dict().items() if not name.startswith(_STORED_APART)}
-        save_file(weights, folder / "weights.safetensors")
+        write_weights(weights, folder / "weights.safetensors", compact)
         self.lexicon.save(folder)
+        if self.name_types:
+            self.name_types.save(folder / _NAME_TYPES)
         if self.aliases is not None:
             write_table(pa.table({"alias": self.aliases}), folder / "dictionary.arrow")
         if self.pretrained.splitter:
             self.pretrained.splitter.save(folder)
         if self.pretrained.vectors:
-            save_file({"table": self.pretrained.vectors.table}, folder / "pieces.safetensors")
-        if self.pretrained.network:
+            write_weights({"table": self.pretrained.vectors.table}, folder / "pieces.safetensors", compact)
+        if self.pretrained.stored:
+            shutil.copytree(self.pretrained.stored, folder / "encoder", copy_function=shutil.copyfile)
+        elif self.pretrained.network:
             self.pretrained.network.save_pretrained(folder / "encoder")
         if self.spotter:
             self.spotter.save(folder / "spotter")
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, features: Path | None = None) -> "Tagger":
-        """Open a saved tagger, with the tables of an extended feature folder if one is given."""
+    def load(cls, folder: Path, device: torch.device, features: Path | None = None, exact: bool = False) -> "Tagger":
+        """Open a saved tagger, with the tables of an extended feature folder if one is given.
+
+        With `exact`, a transformer's weights are not rounded to the device's fastest type, so that they can learn.
+        """
         about = json.loads((folder / "tagger.json").read_text("utf-8"))
         architecture, tokenizer = (
             Architecture(**_frozen(about["architecture"])),
@@ -131,11 +152,13 @@ class Tagger(nn.Module):
         lexicon = Lexicon.load(folder, about["origins"])
         if features:
             lexicon = lexicon.replaced_by(Lexicon.from_features(features, tokenizer.language))
-        tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device, features))
+        tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device, features, exact))
         apart = {name: value for name, value in tagger.state_dict().items() if name.startswith(_STORED_APART)}
-        tagger.load_state_dict(load_file(folder / "weights.safetensors") | apart)
+        tagger.load_state_dict(read_weights(folder / "weights.safetensors") | apart)
         if (folder / "dictionary.arrow").exists():
             tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
+        if (folder / _NAME_TYPES).exists():
+            tagger.name_types = NameTypes.load(folder / _NAME_TYPES)
         return tagger.to(device).eval().requires_grad_(False)
 
 
@@ -144,17 +167,17 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
-def _load_pretrained(folder: Path, device: torch.device, features: Path | None) -> Pretrained:
+def _load_pretrained(folder: Path, device: torch.device, features: Path | None, exact: bool) -> Pretrained:
     if not (folder / "tokenizer.json").exists():
         return Pretrained()
     if (folder / "encoder").exists():
         from elcore.tagger.pretrained import read_network
 
-        network = read_network(folder / "encoder", dtype=fast_float(device))
+        network = read_network(folder / "encoder", dtype=torch.float32 if exact else fast_float(device))
         spotter = Tagger.load(folder / "spotter", device, features) if (folder / "spotter").exists() else None
-        return Pretrained(PieceSplitter.load(folder), network=network, spotter=spotter)
-    vectors = PieceVectors(None)
-    vectors.table = load_file(folder / "pieces.safetensors")["table"]
+        stored = None if exact else folder / "encoder"
+        return Pretrained(PieceSplitter.load(folder), network=network, spotter=spotter, stored=stored)
+    vectors = PieceVectors(read_weights(folder / "pieces.safetensors")["table"])
     return Pretrained(PieceSplitter.load(folder), vectors)
 
 

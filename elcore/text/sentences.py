@@ -19,6 +19,8 @@ from elcore.text.scanner import LINE_GAP, NO_GAP, PARAGRAPH_GAP, SPACE_GAP
 
 MAX_SENTENCE_LENGTH = 256
 _MIN_WRAP_WIDTH, _MAX_WRAP_WIDTH = 30, 100
+_MAX_DATELINE_TOKENS = 10
+_HYPHEN_MINUS, _EN_DASH, _EM_DASH = map(ord, "-–—")
 
 
 @kernel
@@ -48,6 +50,7 @@ def unwrap_lines(starts: np.ndarray, ends: np.ndarray, gaps: np.ndarray, documen
 def split_sentences(
     codes: np.ndarray,
     classes: np.ndarray,
+    last_classes: np.ndarray,
     lengths: np.ndarray,
     gaps: np.ndarray,
     word_starts: np.ndarray,
@@ -56,6 +59,7 @@ def split_sentences(
 ) -> np.ndarray:
     """Return the first token of each sentence. `codes` and `classes` are those of each token's first character.
 
+    A dateline, such as `DEN HAAG (ANP) -`, is a sentence of its own.
     With `ordinals`, a full stop after a short number (`19. Januar`) ends nothing.
     """
     firsts = np.empty(len(gaps), np.int64)
@@ -69,6 +73,8 @@ def split_sentences(
             ends = ending != 0 and not closes and word_starts[token]
         else:
             ends = ending != 0 and not closes and (ending != EXCLAMATION or kind != SMALL)
+            if 2 <= token - first <= _MAX_DATELINE_TOKENS and kind != SMALL and _is_dash(codes, gaps, token - 1):
+                ends |= _is_dateline(classes, last_classes, lengths, gaps, first, token - 1)
         if ends or gap in (LINE_GAP, PARAGRAPH_GAP):
             first, in_title = token, False
             firsts[n_sentences], n_sentences = first, n_sentences + 1
@@ -86,6 +92,21 @@ def split_sentences(
         elif kind == COMMA or not closes:
             ending = 0
     return firsts[:n_sentences].copy()
+
+
+@kernel
+def _is_dash(codes: np.ndarray, gaps: np.ndarray, token: int) -> bool:
+    """Tell a dash from the hyphen in `NAVO- en EU-landen`."""
+    return codes[token] in (_EN_DASH, _EM_DASH) or (codes[token] == _HYPHEN_MINUS and gaps[token] != NO_GAP)
+
+
+@kernel
+def _is_dateline(
+    classes: np.ndarray, last_classes: np.ndarray, lengths: np.ndarray, gaps: np.ndarray, first: int, dash: int
+) -> bool:
+    """Tell whether the tokens before a dash open a line with a word in capitals, and hold no word without one."""
+    in_capitals = last_classes[first] == CAPITAL and lengths[first] > 1
+    return gaps[first] >= LINE_GAP and in_capitals and not (classes[first:dash] == SMALL).any()
 
 
 @kernel

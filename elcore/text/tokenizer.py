@@ -76,6 +76,7 @@ class Tokenizer:
             firsts = split_sentences(
                 codes[starts],
                 classes[starts],
+                classes[ends - 1],
                 ends - starts,
                 gaps,
                 word_starts,

@@ -21,6 +21,8 @@ from elcore.tagger.encoders import FeatureEncoder
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.tagger import Architecture, HeadName, Preset, Pretrained, Tagger
 from elcore.text import PhraseMatcher, Tokenizer
+from elcore.training.base import with_types, with_unlabelled_types
+from elcore.training.layouts import Layouts, sentences_of
 from elcore.training.presets import FROZEN_SHARE, PRESETS
 from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Progress, Task, Trainer
@@ -28,6 +30,7 @@ from elcore.training.trainer import Progress, Task, Trainer
 _SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
 _SHARED_TOKENS, _MIN_SHARED_EPOCHS = 3_000_000, 3
 _TUNING_TOKENS, _MAX_TUNING_EPOCHS = 450_000, 20
+_TOKENS_PER_LAYOUT, _LAYOUT_SHARE = 100, 0.2  # One is made for so many tokens, and an epoch sees this share of them.
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Recipe:
     kb: KnowledgeBase | None = None
     links: Sequence[Example] = ()  # For the linker alone, as only some of their mentions are labelled.
     silver: Sequence[Example] = ()  # Labelled by a teacher, for the tagger alone.
+    base: Tagger | None = None  # To go on from. It must have this tokenizer, preset and head.
     epochs: int | None = None
     seed: int = 0
     device: str = "auto"
@@ -59,7 +63,12 @@ def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None
 
 def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None) -> tuple[Model, Progress]:
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
-    tagger = _new_tagger(recipe, report)
+    torch.manual_seed(recipe.seed)
+    if base := recipe.base:
+        tagger = continued_tagger(base, _types(recipe))
+        recipe = replace(recipe, train=with_unlabelled_types(recipe.train, base))
+    else:
+        tagger = _new_tagger(recipe, report)
     linker = linking = None
     epochs = recipe.epochs or _default_epochs(recipe)
     if recipe.kb is not None:
@@ -77,11 +86,12 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
             _labelled(part, tagger, PhraseMatcher(known.spotting_aliases(), recipe.tokenizer)) for part, known in parts
         ]
     else:
-        sources = [_labelled(recipe.train, tagger, None)]
+        sources = [_labelled(recipe.train, tagger, tagger.dictionary)]
     if recipe.silver:
         silver = _labelled(recipe.silver, tagger, tagger.dictionary)
         share = _SILVER_PER_GOLD * sum(len(source.tokens) for source in sources) / len(silver.tokens)
         sources.append(replace(silver, share=min(1.0, share)))
+    sources.append(replace(_labelled(_layouts(recipe), tagger, tagger.dictionary), share=_LAYOUT_SHARE))
     sources = [source for source in sources if len(source.tokens)]
     if isinstance(tagger.encoder, FeatureEncoder):
         extra = [(tokens, tagger.dictionary) for tokens in linking.texts()] if linking else []
@@ -91,7 +101,7 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
     tasks: list[Task] = [tagging, linking] if linking else [tagging]
     for task in tasks:
         task.module.to(device)
-    schedule = replace(defaults.schedule, epochs=epochs)
+    schedule = replace(defaults.from_base if recipe.base else defaults.schedule, epochs=epochs)
     progress = Trainer(tasks, schedule, recipe.seed, report).fit(checkpoint)
     if tagger.pretrained.vectors:
         tagger.pretrained.vectors.freeze()
@@ -103,6 +113,8 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
 
 def _default_epochs(recipe: Recipe) -> int:
     """Fine-tuning takes a number of steps, however small the corpus."""
+    if recipe.base:
+        return PRESETS[recipe.preset].from_base.epochs
     epochs = PRESETS[recipe.preset].schedule.epochs
     if recipe.preset != "transformer":
         return epochs
@@ -118,24 +130,42 @@ def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMat
     return Labelled.build(examples, tagger.tokenizer, tagger.architecture.types, dictionary)
 
 
-def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
+def _layouts(recipe: Recipe) -> list[Example]:
+    if recipe.tokenizer.by_character:
+        return []
+    layouts = Layouts(sentences_of(recipe.train, recipe.tokenizer), recipe.tokenizer.language, recipe.seed)
+    return layouts.make(recipe.n_tokens // _TOKENS_PER_LAYOUT)
+
+
+def _types(recipe: Recipe) -> list[str]:
     types, dev_types = (
         sorted({mention.type for example in examples for mention in example.mentions})
         for examples in ([*recipe.train, *recipe.silver], recipe.dev)
     )
     if not types:
         raise InputError("--train: no mention is labelled, so there is nothing to learn.")
-    if not set(types) & set(dev_types):
+    if recipe.dev and not set(types) & set(dev_types):
         found = ", ".join(dev_types) or "no mentions"
         raise InputError(
             f"--dev: has {found}, but --train has {', '.join(types)}. Give a dev file with the same types."
         )
+    return types
+
+
+def continued_tagger(base: Tagger, types: Sequence[str]) -> Tagger:
+    tagger = with_types(base, types)
+    if network := tagger.pretrained.network:
+        _freeze_lower_layers(network.requires_grad_(True))
+    return tagger
+
+
+def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
+    types = _types(recipe)
     context = recipe.preset != "transformer"  # Which reads the document itself.
     architecture = Architecture(
         recipe.preset, tuple(types), recipe.head, context, dropout=PRESETS[recipe.preset].dropout
     )
-    torch.manual_seed(recipe.seed)
-    given = _read_pretrained(recipe)
+    given = read_pretrained(recipe)
     if given.network and not recipe.tokenizer.by_character:
         given = replace(given, spotter=_train_spotter(recipe, report))
     return Tagger(architecture, recipe.tokenizer, recipe.lexicon, given)
@@ -148,14 +178,18 @@ def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
     return model.tagger.requires_grad_(False)
 
 
-def _read_pretrained(recipe: Recipe) -> Pretrained:
+def read_pretrained(recipe: Recipe) -> Pretrained:
     if recipe.encoder is None:
         if recipe.preset == "transformer":
             raise InputError("--preset transformer needs an --encoder other than none.")
         return Pretrained()
-    folder = pretrained.fetch(recipe.encoder)
+    folder = pretrained.fetch(
+        recipe.encoder, "Check --encoder and the network; crf and lstm also train with --encoder none."
+    )
     if recipe.preset != "transformer":
-        return Pretrained(pretrained.read_splitter(folder), PieceVectors(pretrained.read_piece_vectors(folder)))
+        return Pretrained(
+            pretrained.read_splitter(folder), PieceVectors.to_project(pretrained.read_piece_vectors(folder))
+        )
     network = pretrained.read_network(folder, dtype=torch.float32)
     _freeze_lower_layers(network)
     return Pretrained(pretrained.read_splitter(folder), network=network)

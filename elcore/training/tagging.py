@@ -112,11 +112,13 @@ class TaggingTask:
         scores = self.module(in_capitals(tokens, batch.in_capitals), batch.source.dictionary)
         return self.module.head.loss(scores, tokens.sentences, gold) / self._batch_tokens
 
-    def dev_score(self) -> float:
-        return tagging_scores(*self._dev_mentions())["f1"]
+    def dev_score(self) -> float | None:
+        return tagging_scores(*self._dev_mentions())["f1"] if self.dev else None
 
     def calibrate(self) -> None:
         """Fit scores to the share of dev mentions that are right (Platt scaling). Few mentions change little."""
+        if not self.dev:
+            return
         self.module.calibration = neutral = self.module.calibration.new_tensor([1.0, 0.0])
         scores, right = outcomes(*self._dev_mentions())
         odds, targets = torch.from_numpy(log_odds(scores)), torch.from_numpy(right).double()

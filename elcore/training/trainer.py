@@ -31,8 +31,8 @@ class Task(Protocol):
 
     def loss(self, batch: Any) -> Tensor: ...
 
-    def dev_score(self) -> float:
-        """Return a score between 0 and 1. The module is in evaluation mode."""
+    def dev_score(self) -> float | None:
+        """Return a score between 0 and 1, or None without dev data. The module is in evaluation mode."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,13 @@ class Trainer:
             loss = self._run_epoch()
             progress.epoch += 1
             with self._averaged():
-                scores = {task.name: task.dev_score() for task in self.tasks}
+                scores = {task.name: score for task in self.tasks if (score := task.dev_score()) is not None}
             if sum(scores.values()) >= sum(progress.best_scores.values()):
                 progress.best_epoch, progress.best_scores = progress.epoch, scores
                 _assign(self.best, self.average)
             if checkpoint:
                 self._save(checkpoint)
-            dev = ", ".join(f"{name} {100 * score:.2f}" for name, score in scores.items())
+            dev = ", ".join(f"{name} {100 * score:.2f}" for name, score in scores.items()) or "none"
             seconds = time.monotonic() - started
             self.report(f"Epoch {progress.epoch}/{self.schedule.epochs}: loss {loss:.4f}, dev {dev}, {seconds:.0f} s")
         _assign(self.parameters, self.best)

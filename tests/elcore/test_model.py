@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from safetensors.torch import load_file
 from tokenizers import Tokenizer as PieceTokenizer
 from tokenizers import models, pre_tokenizers, processors
 from transformers import BertConfig, BertModel
@@ -197,3 +199,21 @@ def test_other_folders_and_newer_formats_are_refused(trained, tmp_path):
     about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade Yearmark"):
         elcore.load(about.parent)
+
+
+def test_saving_a_loaded_transformer_keeps_every_bit(trained, tmp_path):
+    _, folder, loaded = trained("nl", "transformer", "crf")
+    elcore.load(folder).save(tmp_path)
+    weights = "tagger/encoder/model.safetensors"
+    torch.testing.assert_close(load_file(tmp_path / weights), load_file(folder / weights), rtol=0, atol=0)
+    assert elcore.model_id(tmp_path) == loaded.id
+
+
+@pytest.mark.parametrize("umask", [0o022, 0o007])
+def test_every_file_follows_the_umask(trained, tmp_path, umask):
+    before = os.umask(umask)
+    try:
+        trained("nl", "transformer", "crf")[0].save(tmp_path)
+    finally:
+        os.umask(before)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()} == {0o666 & ~umask}

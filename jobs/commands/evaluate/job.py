@@ -37,7 +37,7 @@ def run(settings: EvaluateSettings) -> EvaluateSummary:
     if settings.uppercase:
         examples = [example.in_capitals() for example in examples]
     features, kb = (local_folder(path) if path else None for path in (settings.features, settings.kb))
-    model = elcore.load(local_folder(settings.model), settings.device, features, kb)
+    model = elcore.load(settings.model_folder(), settings.device, features, kb)
     found = model.annotate([example.text for example in examples], [example.date for example in examples])
     linking = None
     if model.linker and any(example.linked for example in examples):

@@ -3,13 +3,13 @@
 from pydantic import Field
 
 from jobs.commands.shared.archive_settings import Encoding
-from jobs.commands.shared.settings import Device, Settings
+from jobs.commands.shared.model_choice import ModelChoice
+from jobs.commands.shared.settings import Device
 
 
-class EvaluateSettings(Settings):
+class EvaluateSettings(ModelChoice):
     """Score a model on labelled text. A mention is right only if its span and its type are exact."""
 
-    model: str = Field(description="The model folder.")
     test: str = Field(description="A labelled file: CoNLL or HIPE columns, or JSON lines.")
     uppercase: bool = Field(False, description="Put the text in capitals first.")
     gold_mentions: bool = Field(False, description="Link the labelled mentions instead of those that the tagger finds.")

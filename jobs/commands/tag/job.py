@@ -17,7 +17,6 @@ from elcore.formats.streams import decode
 from elcore.mentions import Mention
 from jobs.commands.shared.summary import Summary, progress
 from jobs.commands.tag.settings import TagSettings
-from jobs.storage.publish import local_folder
 
 _COLOURS = {"PER": "magenta", "LOC": "green", "ORG": "cyan"}
 _OTHER_COLOURS = ("yellow", "blue", "red")
@@ -38,7 +37,7 @@ class TagSummary(Summary):
 
 
 def run(settings: TagSettings) -> TagSummary:
-    folder = local_folder(settings.model)
+    folder = settings.model_folder()
     elcore.model_id(folder)  # A wrong folder should fail before we wait for input.
     texts = _read_lines(settings.encoding) if settings.text is None else [settings.text]
     for number, text in enumerate(texts, 1):

@@ -16,4 +16,4 @@ def test_words_split_as_the_tokenizer_splits_each_alone(lowercase, added):
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.add_tokens(added)
     expected = [(tokenizer.encode(word).ids + [NO_PIECE] * 4)[:4] for word in WORDS]
-    assert PieceSplitter(tokenizer)(pa.array(WORDS), 4).tolist() == expected
+    assert PieceSplitter(tokenizer.to_str())(pa.array(WORDS), 4).tolist() == expected

@@ -12,7 +12,7 @@ SOURCE = "dslim/bert-base-NER"
 
 def test_a_converted_model_finds_what_its_pipeline_finds(tmp_path):
     try:
-        folder = fetch(SOURCE)
+        folder = fetch(SOURCE, "")
     except InputError:
         pytest.skip(f"{SOURCE} cannot be downloaded")
     convert.run(ConvertSettings(source=SOURCE, language="en", out=str(tmp_path / "model")))

@@ -26,5 +26,7 @@ def test_only_text_in_capitals_is_respelled(text, name, expected):
     pieces = tokenizers.Tokenizer(model)
     pieces.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     spot = name and (lambda _: Spans(*np.array([[*name, 0]]).T))
-    spellings, forms = restored_spellings(Tokenizer("nl")([text]), PieceSplitter(pieces), Lexicon.empty(), spot, False)
+    spellings, forms = restored_spellings(
+        Tokenizer("nl")([text]), PieceSplitter(pieces.to_str()), Lexicon.empty(), spot, False
+    )
     assert " ".join(spellings.take(forms).to_pylist()) == expected
