@@ -97,10 +97,9 @@ def use_api(model: str, archive: str) -> int:
 
 def use_udf(model: str, archive: str) -> int:
     from elcore.udf import annotate_udf
-    from jobs.commands.shared.settings import SparkSettings
     from jobs.spark.session import spark_session
 
-    documents = spark_session(SparkSettings()).read.json(archive, "text string")
+    documents = spark_session().read.json(archive, "text string")
     return documents.select(annotate_udf(model)("text").alias("mentions")).selectExpr("sum(size(mentions))").head()[0]
 
 

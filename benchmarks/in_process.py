@@ -9,7 +9,7 @@ import pyarrow as pa
 from elcore.formats.streams import open_local
 from elcore.formats.tasks import plan_tasks, read_task
 from jobs.commands.shared.archive_settings import ArchiveSettings
-from jobs.spark.archive import list_files
+from jobs.storage.listing import list_files
 
 
 def seconds(work: Callable[[], Any]) -> tuple[float, Any]:

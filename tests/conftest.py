@@ -3,15 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.commands.shared.settings import SparkSettings
-
 
 @pytest.fixture(scope="session")
 def spark():
     """The one local session; jobs that run inside the test process use it too."""
     from jobs.spark.session import spark_session
 
-    return spark_session(SparkSettings(master="local[2]"))
+    return spark_session("local[2]")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,6 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from elcore.udf import runs_in_one_process, ship_code
-from jobs.commands.shared.settings import SparkSettings
 from jobs.spark.gpus import check_gpu_properties
 from jobs.spark.jvm import launch_environment
 
@@ -33,7 +32,7 @@ _LOCAL_DEFAULTS = {
 }
 
 
-def spark_session(settings: SparkSettings) -> SparkSession:
+def spark_session(master: str | None = None) -> SparkSession:
     """Return the running session, or start one. Properties that the user gave Spark win over ours."""
     if running := SparkSession.getActiveSession():
         return running
@@ -42,7 +41,7 @@ def spark_session(settings: SparkSettings) -> SparkSession:
     os.environ.update(launch_environment())
     SparkContext._ensure_initialized()  # Only a running JVM knows what spark-submit and spark-defaults.conf set.
     conf = SparkConf()
-    master = settings.master or conf.get("spark.master") or "local[*]"
+    master = master or conf.get("spark.master") or "local[*]"
     conf.setMaster(master)
     for key, value in (_DEFAULTS | (_LOCAL_DEFAULTS if master.startswith("local") else {})).items():
         conf.setIfMissing(key, value)

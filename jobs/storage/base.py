@@ -1,12 +1,18 @@
-"""What publishing needs from a file system."""
+"""What listing and publishing need from a file system."""
 
 import os
 import socket
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from elcore.errors import InputError
+
+if TYPE_CHECKING:
+    from elcore.formats.listing import Found
+    from elcore.formats.streams import Opener
 
 
 class FileSystem(ABC):
@@ -25,6 +31,18 @@ class FileSystem(ABC):
     @abstractmethod
     def stamp(self, path: str) -> tuple[int, int]:
         """Return a file's size and its modification time in milliseconds."""
+
+    @abstractmethod
+    def glob(self, pattern: str) -> list[str]:
+        """Return the files and folders that match."""
+
+    @abstractmethod
+    def walk(self, tops: list[str], skips: Callable[[str], bool]) -> "Iterator[Found]":
+        """Yield the files at or under these paths. It may stay out of the folders that it `skips`."""
+
+    @abstractmethod
+    def opener(self, for_executors: bool = False) -> "Opener":
+        """Return a function that streams a file: here, or in a Python worker."""
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...

@@ -1,14 +1,19 @@
 """The local file system, without a JVM."""
 
-import fcntl
+import glob
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jobs.storage.base import FileSystem, in_use, this_process
+
+if TYPE_CHECKING:
+    from elcore.formats.listing import Found
+    from elcore.formats.streams import Opener
 
 
 class LocalFileSystem(FileSystem):
@@ -31,6 +36,23 @@ class LocalFileSystem(FileSystem):
     def stamp(self, path: str) -> tuple[int, int]:
         status = self.native(path).stat()
         return status.st_size, status.st_mtime_ns // 1_000_000
+
+    def glob(self, pattern: str) -> list[str]:
+        """Take `{a,b}` too, as Hadoop does."""
+        if choice := re.search(r"\{([^{}]*)\}", pattern):
+            before, after = pattern[: choice.start()], pattern[choice.end() :]
+            return [path for option in choice[1].split(",") for path in self.glob(before + option + after)]
+        return glob.glob(str(self.native(pattern)), recursive=True)  # noqa: PTH207
+
+    def walk(self, tops: list[str], skips: Callable[[str], bool]) -> "Iterator[Found]":
+        from jobs.storage.local_walk import walk
+
+        return walk([str(self.native(top)) for top in tops], skips)
+
+    def opener(self, for_executors: bool = False) -> "Opener":
+        from elcore.formats.streams import open_local
+
+        return open_local
 
     def read(self, path: str) -> bytes:
         return self.native(path).read_bytes()
@@ -71,21 +93,25 @@ class LocalFileSystem(FileSystem):
     @contextmanager
     def lock(self, path: str, out: str) -> Iterator[None]:
         """The kernel drops this lock when its process dies, however that happens."""
+        import filelock
+
         native = self.native(path)
         native.parent.mkdir(parents=True, exist_ok=True)
-        with native.open("a+b", buffering=0) as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                # The last holder may have deleted the file between our opening and locking it.
-                held = os.path.samestat(os.fstat(file.fileno()), native.stat())
-            except (BlockingIOError, FileNotFoundError):
-                held = False
-            if not held:
-                raise in_use(out, os.pread(file.fileno(), 1000, 0).decode())
+        try:
+            held = filelock.FileLock(native).acquire(blocking=False)
+        except filelock.Timeout:
+            raise in_use(out, _holder(native)) from None
+        with held:
             try:
                 with suppress(OSError):  # On a full disk we must still get as far as cleaning up.
-                    file.truncate(0)
-                    file.write(this_process().encode())
+                    native.write_text(this_process())
                 yield
             finally:
                 native.unlink(missing_ok=True)
+
+
+def _holder(lock: Path) -> str:
+    try:
+        return lock.read_text()
+    except FileNotFoundError:
+        return ""

@@ -1,5 +1,7 @@
 import gzip
 import json
+import os
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -7,7 +9,9 @@ import pytest
 
 from elcore.errors import InputError
 from jobs.commands.shared.archive_settings import ArchiveSettings
-from jobs.spark.archive import list_files, read_archive
+from jobs.spark.archive import read_archive
+from jobs.storage.listing import list_files
+from jobs.storage.publish import publish
 
 
 @pytest.fixture
@@ -69,3 +73,35 @@ def test_a_wrong_option_stops_the_job_before_it_starts(tmp_path, content, messag
         (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         list_files(None, ArchiveSettings(archive=str(tmp_path)))
+
+
+def names(archive, **flags):
+    return sorted(file.name for file in list_files(None, ArchiveSettings(archive=str(archive), **flags)))
+
+
+def test_links_lead_to_each_file_once_and_under_its_own_name(tmp_path):
+    for path in ("a/2001/x.txt", "elsewhere/deep/y.txt", "store/0f3c", "pool/z.txt"):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text("Gent")
+    links = {"0-current": "a/2001", "latest.txt": "a/2001/x.txt", "loop": "a", "more": "elsewhere"}
+    for link, target in (links | {"hashed.txt": "store/0f3c", "picked.txt": "pool/z.txt"}).items():
+        (tmp_path / "a" / link).symlink_to(tmp_path / target)
+    assert names(tmp_path / "a") == ["2001/x.txt", "hashed.txt", "more/deep/y.txt", "picked.txt"]
+    assert names(tmp_path / "a/0-current") == names(tmp_path / "a/0*/*.txt") == ["2001/x.txt"]
+
+
+def test_what_is_left_out(tmp_path):
+    for name in ("a.txt", "b.md", "README.md", "scan.jp2", ".hidden/c.txt", "drafts/d.txt", "e.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("Gent")
+    with publish(tmp_path / "features", "features") as staging:
+        Path(staging, "clusters.tsv").write_text("Gent\t1")
+    exclude = (str(tmp_path / "drafts"), str(tmp_path / "e.*"))
+    assert names(tmp_path, exclude=exclude, archive_format="text") == ["a.txt", "b.md"]
+    assert names(tmp_path / "README.md", archive_format="text") == ["README.md"]
+
+
+def test_a_file_whose_name_is_not_utf8_is_read(spark, tmp_path):
+    (tmp_path / os.fsdecode(b"Belgi\xeb.txt")).write_text("Gent")
+    rows = read_archive(spark, ArchiveSettings(archive=str(tmp_path))).collect()
+    assert [(row.id, row.text) for row in rows] == [("Belgi\ufffd.txt", "Gent")]

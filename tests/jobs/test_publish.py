@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
@@ -9,7 +11,8 @@ import pytest
 
 from elcore.errors import InputError
 from jobs.annotations.output import Output
-from jobs.storage import hadoop, locate
+from jobs.storage import locate
+from jobs.storage.hadoop.lease import LEASE_SECONDS
 from jobs.storage.local import LocalFileSystem
 from jobs.storage.publish import local_folder, locally, publish, read_manifest
 
@@ -165,6 +168,37 @@ def test_publishing_and_locking_through_hadoop(spark, hadoop_root, tmp_path):
     lease.write_text("process 1 on another-machine")
     with pytest.raises(InputError, match="another-machine"), publish(out, "table", spark):
         pass
-    os.utime(lease, (lease.stat().st_mtime - hadoop.LEASE_SECONDS - 1,) * 2)
+    os.utime(lease, (lease.stat().st_mtime - LEASE_SECONDS - 1,) * 2)
     with publish(out, "table", spark):
         assert not lease.exists()
+
+
+@pytest.mark.parametrize("noticed_by", ["its lease being gone", "its own clock"])
+def test_a_run_that_lost_its_lease_touches_nothing(spark, hadoop_root, tmp_path, monkeypatch, noticed_by):
+    def snapshot():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*") if "lock-" not in path.name}
+
+    stalled, successor = (Output(*locate(f"{hadoop_root}/out", spark)) for _ in range(2))
+    with ExitStack() as night:
+        night.enter_context(stalled.writing())
+        staging = stalled.scratch()
+        stalled.fs.write(f"{staging}/a", b"stalled")
+        (lease,) = (tmp_path / "out/_work").glob("lock-*")
+        os.utime(lease, (lease.stat().st_mtime - LEASE_SECONDS - 1,) * 2)
+        with successor.writing():
+            successor.fs.write(f"{successor.scratch()}/b", b"under way")
+            successor.fs.write(f"{successor.pieces_folder(2020)}/c", b"finished")
+            if noticed_by == "its own clock":  # A late heartbeat has written the lease again.
+                lease.write_text("process 1 on another-machine")
+                monkeypatch.setattr(stalled.fs._lease, "_renewed", time.time() - LEASE_SECONDS)
+            before = snapshot()
+            for change in (
+                lambda: stalled.publish_year(2020, staging, {}),
+                lambda: stalled.fs.delete(stalled.pieces_folder(2020)),
+                lambda: stalled.fs.upload(tmp_path / "out/_manifest.json", stalled.scratch()),
+                night.close,
+            ):
+                with pytest.raises(OSError, match="lost its lock"):
+                    change()
+                assert snapshot() == before
+            assert len(list((tmp_path / "out/_work").glob("lock-*"))) == 1

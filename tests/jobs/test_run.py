@@ -49,6 +49,19 @@ def test_only_steps_that_are_out_of_date_run(spark, tmp_path):
     assert steps(dry_run=True)["annotate"].reason == "out changed"
 
 
+def test_a_pipeline_inside_its_archive_with_many_rejects_settles(spark, sample_model, tmp_path):
+    (tmp_path / "news.jsonl").write_bytes((ROOT / "jobs/sample/nl/archive.jsonl").read_bytes() + b"{broken\n" * 9)
+    (tmp_path / "pipeline.toml").write_text(
+        f'language = "nl"\narchive = "."\nout = "work"\n[features]\nonly = "capitals"\n'
+        f'[annotate]\nmodel = "{sample_model}"\n[report]\n'
+    )
+    first, second = (run.run(RunSettings(pipeline=str(tmp_path / "pipeline.toml"))) for _ in range(2))
+    assert [step.result.exit_code for step in first.steps] == [3, 3, 0]
+    features, annotate, _ = second.steps
+    assert not features.run
+    assert (annotate.result.read, annotate.result.rejected, annotate.result.files_read) == (165 + 9, 9, 0)
+
+
 @pytest.mark.parametrize("name", ["dutch", "chinese"])
 def test_the_examples_connect_their_steps(name):
     steps = read_pipeline(str(ROOT / f"conf/{name}.toml"), "local[3]")

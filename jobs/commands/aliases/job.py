@@ -22,9 +22,10 @@ from elcore.kb.index import alias_keys, column
 from elcore.udf import ship_folder
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.shared.summary import Summary
-from jobs.spark.archive import list_files, map_archive
+from jobs.spark.archive import map_archive
 from jobs.spark.session import spark_session
 from jobs.storage import as_glob, locate
+from jobs.storage.listing import list_files
 from jobs.storage.publish import local_folder, publish, read_manifest
 
 
@@ -56,7 +57,7 @@ def run(settings: AliasesSettings) -> AliasesSummary:
     if not (settings.labelled or settings.archive or fs.exists(links)):
         raise InputError("There is no text to count in. Pass --labelled, --archive or both.")
     files = list_files(None, settings) if settings.archive else None
-    spark = spark_session(settings)
+    spark = spark_session(settings.master)
     labelled, keys = spark.createDataFrame(given, aliases.LABELLED), [kb.names.aliases, statistics.labelled_keys(given)]
     if fs.exists(links):
         hyperlinked = spark.read.json(as_glob(links), aliases.LABELLED)

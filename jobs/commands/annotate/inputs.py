@@ -20,9 +20,10 @@ from jobs.annotations.tables import read_years
 from jobs.annotations.years import UNDATED
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.shared.summary import progress
-from jobs.spark.archive import list_files, map_archive, probe_files
+from jobs.spark.archive import map_archive
 from jobs.storage import locate
 from jobs.storage.fingerprints import fingerprint
+from jobs.storage.listing import list_archive, probe_files
 
 _KEYS = {"id": "string", "date": "string", "text_hash": "string", "source": "string", "position": "long"}
 _EMPTY_FILE = 2**32  # Stands among the 32-bit hashes of bad rows for a file that has no rows at all.
@@ -40,7 +41,7 @@ class Inputs:
     def __init__(self, spark: SparkSession, settings: AnnotateSettings, output: Output) -> None:
         self._spark, self._settings, self._output = spark, settings, output
         inside = output.root.removeprefix("file://") + "/"
-        listed = list_files(spark, settings, probe=False)
+        listed = list_archive(spark, settings).files()
         self.given = {
             storable(file.path): file for file in listed if not file.path.removeprefix("file://").startswith(inside)
         }

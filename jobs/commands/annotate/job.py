@@ -21,9 +21,9 @@ from jobs.storage.publish import local_folder
 
 def run(settings: AnnotateSettings) -> AnnotateSummary:
     started = time.monotonic()
-    model = local_folder(settings.model, spark_session(settings) if has_scheme(settings.model) else None)
+    model = local_folder(settings.model, spark_session(settings.master) if has_scheme(settings.model) else None)
     model_id = elcore.model_id(model)
-    spark = spark_session(settings)
+    spark = spark_session(settings.master)
     output = Output(*locate(settings.out, spark))
     output.refuse_foreign()
     inputs = Inputs(spark, settings, output)

@@ -33,7 +33,7 @@ def run(settings: DistillSettings) -> TrainSummary:
         ours = {mention.type for example in recipe.train for mention in example.mentions}
         if ours != set(theirs := teacher.tagger.architecture.types):
             raise InputError(f"--teacher finds {', '.join(theirs)}, but --train labels {', '.join(sorted(ours))}.")
-        spark = spark_session(settings)
+        spark = spark_session(settings.master)
         return replace(
             recipe,
             silver=_label(spark, _sample(spark, settings, teacher.tokenizer), folder),

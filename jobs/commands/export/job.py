@@ -31,7 +31,7 @@ class ExportSummary(Summary):
 
 
 def run(settings: ExportSettings) -> ExportSummary:
-    results = Results(spark_session(settings), settings)
+    results = Results(spark_session(settings.master), settings)
     summary = ExportSummary(out=settings.out)
     encode = _encoder(settings, results)
     with results.writing(FileKind("export", exports.START)) as file:

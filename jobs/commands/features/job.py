@@ -21,9 +21,9 @@ from jobs.commands.features.plan import Plan
 from jobs.commands.features.settings import FeaturesSettings, Part
 from jobs.commands.features.summary import FeaturesSummary
 from jobs.commands.shared.summary import progress
-from jobs.spark.archive import list_files
 from jobs.spark.session import spark_session
 from jobs.storage.fingerprints import fingerprint
+from jobs.storage.listing import list_files
 from jobs.storage.publish import publish
 
 Tables = dict[Part, pa.Table]
@@ -33,7 +33,7 @@ def run(settings: FeaturesSettings) -> FeaturesSummary:
     started = time.perf_counter()
     tokenizer = settings.tokenizer(settings.pretokenized)
     Thread(target=kernel.warm_up).start()  # The JVM starts on one core, so another is idle.
-    spark = spark_session(settings)
+    spark = spark_session(settings.master)
     archive = Archive(spark, settings, list_files(spark, settings))
     checkpoints = words.Checkpoints.beside(FeatureFolder.at(settings.out, spark))
     details = {"language": tokenizer.language, "segmenter": tokenizer.segmenter}

@@ -50,7 +50,7 @@ def run(settings: KbSettings) -> KbSummary:
     if any(kind in _DUMPS for _, kind in sources):
         from jobs.spark.session import spark_session
 
-        spark = spark_session(settings)
+        spark = spark_session(settings.master)
     with publish(settings.out, "kb", spark, {"language": settings.language}) as staging:
         skipped: Counter[str] = Counter()
         tables = [_read(path, kind, settings, spark, staging, skipped) for path, kind in sources]

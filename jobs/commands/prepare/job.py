@@ -12,7 +12,6 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from jobs.commands.prepare.settings import PrepareSettings
-from jobs.commands.shared.settings import SparkSettings
 from jobs.commands.shared.summary import Summary
 from jobs.spark.jvm import CLASS_ARCHIVE, FLAGS
 from jobs.spark.session import spark_session
@@ -27,7 +26,7 @@ def run(settings: PrepareSettings) -> PrepareSummary:
     with tempfile.TemporaryDirectory(dir=CLASS_ARCHIVE.parent) as folder:
         classes, archive = Path(folder, "classes.txt"), Path(folder, CLASS_ARCHIVE.name)
         os.environ["SPARK_SUBMIT_OPTS"] = f'{FLAGS} "-XX:DumpLoadedClassList={classes}"'
-        spark = spark_session(SparkSettings(master="local[1]"))
+        spark = spark_session("local[1]")
         _exercise(spark, f"file://{folder}/table")
         jvm: Any = spark.sparkContext._jvm
         java, class_path = (jvm.System.getProperty(name) for name in ("java.home", "java.class.path"))

@@ -29,7 +29,7 @@ class ReportSummary(Summary):
 
 
 def run(settings: ReportSettings) -> ReportSummary:
-    spark = spark_session(settings)
+    spark = spark_session(settings.master)
     results = Results(spark, settings)
     with results.writing(_REPORT) as file:
         clusters = _clusters(spark, settings.features) if settings.features else {}

@@ -1,20 +1,20 @@
 """`run`: the steps of a pipeline that are out of date."""
 
+import hashlib
 import json
 from typing import Any
 
 from pydantic import BaseModel, SerializeAsAny
 from rich.console import Console
 
-from jobs.commands import run_command
+from jobs.commands import connect, run_command
 from jobs.commands.run.settings import RunSettings
-from jobs.commands.shared.pipeline import INPUT_PATHS, read_pipeline
-from jobs.commands.shared.settings import SparkSettings
+from jobs.commands.shared.pipeline import read_pipeline
+from jobs.commands.shared.settings import INPUT_PATHS
 from jobs.commands.shared.summary import Summary, progress
-from jobs.spark.archive import list_files
-from jobs.spark.session import spark_session
-from jobs.storage import has_scheme, locate
+from jobs.storage import locate
 from jobs.storage.fingerprints import fingerprint
+from jobs.storage.listing import list_archive
 from jobs.storage.publish import MANIFEST, restore
 
 
@@ -47,14 +47,13 @@ class RunSummary(Summary):
 def run(settings: RunSettings) -> RunSummary:
     steps: dict[str, Any] = read_pipeline(settings.pipeline, settings.master)
     for step in steps.values():
-        if isinstance(step, SparkSettings) and any(map(has_scheme, [*_paths(step), step.out])):  # type: ignore[attr-defined]
-            spark_session(step)  # Looking at a remote path would otherwise start Spark without the step's master.
+        connect(step)
     keeps_model = "train" in steps and not settings.retrain and _stamp(steps["train"].out) is not None
     pending: set[str] = set()
     done = []
     for name, step in steps.items():
         inputs = _inputs(step)
-        changed = ["an earlier step runs"] if pending.intersection(_paths(step)) else _changes(step, inputs)
+        changed = ["an earlier step runs"] if pending.intersection(step.paths(*INPUT_PATHS)) else _changes(step, inputs)
         must_run, reason = _decide(name, changed, keeps_model)
         done.append(Step(name=name, run=must_run, reason=reason))
         if must_run and settings.dry_run:
@@ -62,7 +61,7 @@ def run(settings: RunSettings) -> RunSummary:
         elif must_run:
             progress(f"Running {name}: {reason}")
             done[-1].result = result = run_command(step)
-            if result.exit_code == 0:
+            if result.exit_code == 0 or name != "annotate":  # With status 3 too, the step's output is complete.
                 fs, record = _record_path(step)
                 fs.write(record, json.dumps(inputs | {"out": _stamp(step.out)}).encode())
     return RunSummary(dry_run=settings.dry_run, steps=done)
@@ -100,20 +99,20 @@ def _record_path(step: Any) -> tuple[Any, str]:
     return fs, f"{parent}/.{name}.step"
 
 
-def _paths(step: Any, keys: tuple[str, ...] = INPUT_PATHS) -> list[str]:
-    values = [getattr(step, key, None) or () for key in keys]
-    return [str(path) for value in values for path in (value if isinstance(value, tuple | list) else [value])]
-
-
 def _inputs(step: Any) -> dict[str, str | None]:
     """Hash a step's settings and each of its inputs."""
-    inputs: dict[str, str | None] = {"settings": fingerprint(step.model_dump_json(exclude={"master"}))}
+    inputs: dict[str, str | None] = {"settings": fingerprint(step.model_dump_json(exclude={"master", "exclude"}))}
     for key in INPUT_PATHS:
-        if paths := _paths(step, (key,)):
-            inputs[key] = fingerprint(
-                list_files(None, step, probe=False) if key == "archive" else list(map(_stamp, paths))
-            )
+        if paths := step.paths(key):
+            inputs[key] = _archive_stamp(step) if key == "archive" else fingerprint(list(map(_stamp, paths)))
     return inputs
+
+
+def _archive_stamp(step: Any) -> str:
+    digest = hashlib.sha256()
+    for file in list_archive(None, step).files():
+        digest.update(repr(file).encode())
+    return digest.hexdigest()[:16]
 
 
 def _stamp(path: str) -> str | None:

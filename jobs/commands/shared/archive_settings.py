@@ -39,6 +39,7 @@ class ArchiveOptions(SparkSettings):
     """How to read an archive, for a command that can do without one."""
 
     archive: str | None = Field(None, description="The documents: a file, a folder or a glob.")
+    exclude: tuple[str, ...] = Field((), description="Files, folders or globs in the archive that are no part of it.")
     archive_format: Literal["parquet", "json", "csv", "text", "xml"] | None = Field(
         None, description="The format of all files. Default: by each file's suffix."
     )

@@ -13,7 +13,7 @@ from jobs.commands.kb.settings import KbSettings
 from jobs.commands.report.settings import ReportSettings
 from jobs.commands.shared.archive_settings import ArchiveOptions
 from jobs.commands.shared.language_settings import LanguageSettings
-from jobs.commands.shared.settings import Settings
+from jobs.commands.shared.settings import INPUT_PATHS, Settings
 from jobs.commands.train.settings import TrainSettings
 from jobs.storage import has_scheme
 
@@ -26,11 +26,6 @@ STEPS: dict[str, tuple[type[Settings], str, dict[str, str]]] = {
     "annotate": (AnnotateSettings, "annotations", {"model": "train"}),
     "report": (ReportSettings, "report.html", {"annotations": "annotate", "features": "features"}),
 }
-INPUT_PATHS = (
-    *("archive", "source", "labelled", "train", "dev", "user_dictionary", "phrases", "extend"),
-    *("links", "import_clusters"),
-    *("features", "kb", "aliases", "model", "annotations"),
-)
 _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
 
 
@@ -66,7 +61,15 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
             steps[name] = declared.parse({key: _anchor(key, value, path.parent) for key, value in values.items()})
         except InputError as error:
             raise InputError(f"{path}: [{name}] {str(error).replace('--', '')}") from None
-    return steps
+    ours = [str(path.resolve()), *(step.out for step in steps.values())]
+    return {name: _excluding(step, ours) for name, step in steps.items()}
+
+
+def _excluding(step: Settings, paths: list[str]) -> Settings:
+    """Keep the pipeline's own files out of an archive that holds them."""
+    if not isinstance(step, ArchiveOptions):
+        return step
+    return step.model_copy(update={"exclude": (*step.exclude, *paths)})
 
 
 def _as_fields(table: dict[str, Any]) -> dict[str, Any]:
@@ -79,4 +82,6 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, str) or has_scheme(value):
         return value
     anchored = folder.resolve() / Path(value).expanduser()
-    return str(anchored) if key in (*INPUT_PATHS, "out") or (key == "encoder" and anchored.is_dir()) else value
+    return (
+        str(anchored) if key in (*INPUT_PATHS, "out", "exclude") or (key == "encoder" and anchored.is_dir()) else value
+    )

@@ -18,8 +18,9 @@ from jobs.annotations.years import UNDATED, parse_years
 from jobs.commands.shared.out_file import FileKind, writing_file
 from jobs.commands.shared.result_settings import ResultSettings
 from jobs.commands.shared.summary import progress
-from jobs.spark.archive import list_files, read_archive
+from jobs.spark.archive import read_archive
 from jobs.storage import locate
+from jobs.storage.listing import list_files
 from jobs.storage.publish import local_folder
 
 

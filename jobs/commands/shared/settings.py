@@ -10,6 +10,13 @@ from elcore.errors import InputError
 POSITIONAL = "positional"
 """Marks a field as an argument without a flag: `out: Annotated[str, POSITIONAL]`."""
 
+INPUT_PATHS = (
+    *("archive", "source", "labelled", "train", "dev", "test", "user_dictionary", "phrases", "extend"),
+    *("links", "import_clusters", "rules", "base", "teacher"),
+    *("features", "kb", "aliases", "model", "annotations"),
+)
+"""The fields, in any command, that name files or folders to read."""
+
 LanguageCode = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")]
 
@@ -26,6 +33,11 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError("\n".join(map(_describe, error.errors()))) from None
+
+    def paths(self, *fields: str) -> list[str]:
+        """Return the values of those of these fields that the command has and that are set."""
+        values = [getattr(self, field, None) or () for field in fields]
+        return [str(path) for value in values for path in (value if isinstance(value, tuple | list) else [value])]
 
     @field_validator("*", mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 import pytest
 
 from elcore.formats.documents import read_documents
-from elcore.formats.listing import select_files
+from elcore.formats.listing import Found, select_files
 from elcore.formats.records import ReadOptions
 
 
@@ -10,9 +10,11 @@ def read_folder():
     """Read every file under a folder, without Spark."""
 
     def read(folder, **options):
-        found = [(str(path), path.stat().st_size, 0) for path in folder.rglob("*") if path.is_file()]
+        found = [Found(str(path), path.stat().st_size, 0, str(path)) for path in folder.rglob("*") if path.is_file()]
         return [
-            row for file in select_files(str(folder), found) for row in read_documents(file, ReadOptions(**options))
+            row
+            for file in select_files(str(folder), found).files()
+            for row in read_documents(file, ReadOptions(**options))
         ]
 
     return read

@@ -1,0 +1,1 @@
+"""Any file system that Hadoop knows. No other code reaches into Hadoop."""

@@ -1,0 +1,107 @@
+"""List an archive on any file system. A local one needs no Spark, so a job can check it before it starts one."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import TYPE_CHECKING, Protocol
+
+import pyarrow.compute as pc
+
+from elcore.errors import InputError
+from elcore.formats.listing import Found, Listing, is_left_out_folder, select_files
+from elcore.formats.probe import check_start
+from elcore.formats.records import ArchiveFile, ReadOptions
+from elcore.formats.streams import Opener, open_local
+from jobs.storage import FileSystem, is_remote, locate
+from jobs.storage.publish import MANIFEST, load_manifest
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_WILDCARD = re.compile(r"[*?\[{]")
+
+
+class ArchiveSource(Protocol):
+    """The settings of a command that reads an archive."""
+
+    @property
+    def archive(self) -> str | None: ...
+
+    @property
+    def exclude(self) -> tuple[str, ...]: ...
+
+    def read_options(self) -> ReadOptions: ...
+
+
+def list_archive(spark: "SparkSession | None", settings: ArchiveSource) -> Listing:
+    """Return the archive's files, without Yearmark's own outputs. Raise InputError if there are none."""
+    fs, path = _locate_plainly(str(settings.archive), spark)
+    is_glob = _is_glob(fs, path)
+    if is_glob:
+        root = "/".join(takewhile(lambda part: not _WILDCARD.search(part), path.split("/")))
+    else:
+        root = path if fs.is_folder(path) else posixpath.dirname(path)
+    excluded = {found for each in settings.exclude for found in _expand(*_locate_plainly(each, spark))}
+
+    def skips(folder: str) -> bool:
+        return folder in excluded or is_left_out_folder(folder[len(root) + 1 :])
+
+    def noting_outputs(walk: Iterator[Found]) -> Iterator[Found]:
+        for found in walk:
+            if found.path.endswith(f"/{MANIFEST}") and _is_output_inside(fs, posixpath.dirname(found.path), root):
+                excluded.add(posixpath.dirname(found.path))
+            yield found
+
+    found = noting_outputs(fs.walk(_expand(fs, path), skips))
+    listing = _without(select_files(root, found, fs.opener(), None if is_glob else path), excluded)
+    if not len(listing.table):
+        raise InputError(f"{settings.archive}: no archive files here. Check --archive.")
+    return listing
+
+
+def list_files(spark: "SparkSession | None", settings: ArchiveSource) -> list[ArchiveFile]:
+    """Return the archive's files, sorted, after `probe_files`."""
+    files = list(list_archive(spark, settings).files())
+    probe_files(files, settings)
+    return files
+
+
+def probe_files(files: Sequence[ArchiveFile], settings: ArchiveSource) -> None:
+    """Check the start of the archive, so that a wrong option stops the job before any work is done."""
+    check_start(files, settings.read_options(), opener_for(files))
+
+
+def opener_for(files: Sequence[ArchiveFile], for_executors: bool = False) -> Opener:
+    """Return the function that streams these files."""
+    remote = next((file.path for file in files if is_remote(file.path)), None)
+    return locate(remote)[0].opener(for_executors) if remote else open_local
+
+
+def _locate_plainly(path: str, spark: "SparkSession | None") -> tuple[FileSystem, str]:
+    """Locate a path, and spell a local one without its scheme."""
+    fs, full = locate(path, spark)
+    return fs, full.removeprefix("file://")
+
+
+def _is_glob(fs: FileSystem, path: str) -> bool:
+    return _WILDCARD.search(path) is not None and not fs.exists(path)
+
+
+def _expand(fs: FileSystem, path: str) -> list[str]:
+    return fs.glob(path) if _is_glob(fs, path) else [path]
+
+
+def _is_output_inside(fs: FileSystem, folder: str, root: str) -> bool:
+    return folder != root and load_manifest(fs, folder) is not None
+
+
+def _without(listing: Listing, excluded: set[str]) -> Listing:
+    """Drop the files at or under these paths."""
+    table = listing.table.filter(~pc.field("path").isin(list(excluded))) if excluded else listing.table
+    for path in excluded:
+        inside = pc.starts_with(table["path"], f"{path}/")
+        if pc.any(inside).as_py():
+            table = table.filter(pc.invert(inside))
+    return replace(listing, table=table)
