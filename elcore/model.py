@@ -30,21 +30,26 @@ _PASSAGE_LIMIT = {False: 500_000, True: 100_000}  # By whether each character is
 class Model:
     """Use one instance from one thread at a time."""
 
-    def __init__(self, tagger: Tagger, linker: Linker | None = None) -> None:
-        self.tagger, self.linker, self.id = tagger, linker, ""
+    def __init__(self, tagger: Tagger, linker: Linker | None = None, identity: str = "") -> None:
+        self.tagger, self.linker, self.id = tagger, linker, identity
         self.tokenizer = tagger.tokenizer
         self._passage_limit = _PASSAGE_LIMIT[self.tokenizer.by_character]
         self._batch_characters = 2 * self._passage_limit
 
     @classmethod
-    def load(cls, folder: Path, device: str, features: Path | None, kb: KnowledgeBase | None) -> "Model":
-        """Open a model folder, with `features` and `kb` in place of its own where they are given."""
-        model_id(folder)
-        tagger = Tagger.load(folder / "tagger", choose_device(device), features)
+    def load(
+        cls, folder: Path, device: str, features: Path | None, kb: KnowledgeBase | None, exact: bool = False
+    ) -> "Model":
+        """Open a model folder, with `features` and `kb` in place of its own where they are given.
+
+        `exact` is for a model that is to learn; see `Tagger.load`.
+        """
+        own_id = model_id(folder)
+        tagger = Tagger.load(folder / "tagger", choose_device(device), features, exact)
         linker = Linker.load(folder / "linker", tagger, kb) if kb is not None or (folder / "linker").exists() else None
         if linker and kb is not None and tagger.aliases is not None:
             tagger.use_aliases(linker.kb.spotting_aliases())
-        return cls(tagger, linker)
+        return cls(tagger, linker, own_id)
 
     def save(self, folder: Path, compact: bool = False) -> None:
         """Write the model into an empty folder, which gives it its id."""

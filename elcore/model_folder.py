@@ -52,8 +52,17 @@ def write_about(folder: Path, about: dict[str, Any]) -> str:
 
 
 def model_id(path: str | Path, features: str | Path | None = None, kb: str | Path | None = None) -> str:
-    """Return the id of what `elcore.load` opens from the same arguments. Other results come with another id."""
+    """Return the id of what `elcore.load` opens from the same arguments. Other results come with another id.
+
+    A folder whose content is no longer what its id was made from raises InputError.
+    """
     about = read_about(path)
+    # The first format lists no files.
+    parts = {name.partition("/")[0] for name in about.get("files", ())} | {"tagger", "linker"}
+    if _hash_files(_content(Path(path, part) for part in parts)) != about["id"]:
+        missing = [name for name in about.get("files", ()) if not Path(path, name).is_file()]
+        fault = f"{missing[0]} is missing" if missing else "a file is missing, damaged or added"
+        raise InputError(f"{path}: is not the model that was saved: {fault}. {_REMEDY}")
     return about["id"][:8] + hash_inputs(features, kb)[:8] if features or kb else about["id"]
 
 

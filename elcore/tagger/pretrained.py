@@ -31,8 +31,15 @@ def fetch(name: str, remedy: str, revision: str | None = None) -> Path:
 def read_splitter(folder: Path) -> PieceSplitter:
     if (folder / "tokenizer.json").is_file():
         return PieceSplitter.load(folder)
-    converted = transformers().AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
-    return PieceSplitter(converted.to_str())
+    return PieceSplitter(read_tokenizer(folder).backend_tokenizer.to_str())
+
+
+def read_tokenizer(folder: Path) -> Any:
+    library = transformers()
+    try:
+        return library.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder}: has no tokenizer that can be read: {error}") from error
 
 
 def read_piece_vectors(folder: Path) -> Tensor:

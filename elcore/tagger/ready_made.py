@@ -1,19 +1,24 @@
 """Making a tagger of a Hugging Face token-classification model."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from elcore.corpus.columns import TAG
 from elcore.errors import InputError
 from elcore.mentions import UNTYPED
 from elcore.tagger import lattice, pretrained
 from elcore.tagger.lexicon import Lexicon
+from elcore.tagger.proof import compare
 from elcore.tagger.tagger import Architecture, Pretrained, Tagger
 from elcore.tagger.transformer import TransformerEncoder
 from elcore.text import Tokenizer
 
+_MIN_AGREEMENT = 0.9
+_ANOTHER = "Choose another tagger, or fine-tune its encoder with `train --preset transformer --encoder`."
 _NEVER = -1e4
 _RARELY = -5.0  # IOB1 and IO models start a mention with I; for a BIO model that is a last resort.
 _TAGS_OF_PREFIX = {
@@ -25,13 +30,20 @@ _TAGS_OF_PREFIX = {
 }
 
 
-def convert(source: str, tokenizer: Tokenizer, lexicon: Lexicon) -> Tagger:
-    folder = pretrained.fetch(source, "Check --source and the network.")
-    model, loading = pretrained.read_network(folder, "AutoModelForTokenClassification", output_loading_info=True)
+class Converted(NamedTuple):
+    tagger: Tagger
+    agreement: float  # With the source, on the names in some probe sentences.
+
+
+def convert(folder: Path, tokenizer: Tokenizer, lexicon: Lexicon) -> Converted:
+    """Raise InputError rather than return a tagger that answers otherwise than the model in `folder`."""
+    model, loading = pretrained.read_network(
+        folder, "AutoModelForTokenClassification", dtype=torch.float32, output_loading_info=True
+    )
     labels = [model.config.id2label[index] for index in range(model.config.num_labels)]
     if loading["missing_keys"] or "O" not in labels or not all(map(TAG.fullmatch, labels)):
         raise InputError(
-            f"{source}: not a name tagger; its labels are {', '.join(labels[:6])}, where O, B-PER and the like are "
+            f"{folder}: not a name tagger; its labels are {', '.join(labels[:6])}, where O, B-PER and the like are "
             "needed. To fine-tune an encoder, use `train --preset transformer --encoder`."
         )
     types = sorted({label[2:] or UNTYPED for label in labels if label != "O"})
@@ -40,9 +52,23 @@ def convert(source: str, tokenizer: Tokenizer, lexicon: Lexicon) -> Tagger:
         architecture, tokenizer, lexicon, Pretrained(pretrained.read_splitter(folder), network=model.base_model)
     )
     assert isinstance(tagger.encoder, TransformerEncoder)
-    tagger.encoder.output.load_state_dict(model.classifier.state_dict())
+    tagger.encoder.output.load_state_dict(_classifier(model, tagger.encoder.output, folder))
     tagger.encoder.tag_columns = _tag_columns(labels, types)
-    return tagger.eval()
+    tagger.eval()
+    agreeing, counted = compare(model, pretrained.read_tokenizer(folder), tagger.encoder, tokenizer)
+    if agreeing < _MIN_AGREEMENT * counted:
+        raise InputError(
+            f"{folder}: once converted, this {model.config.model_type} model gives its own label to only {agreeing} "
+            f"of {counted} probe words. {_ANOTHER}"
+        )
+    return Converted(tagger, agreeing / counted)
+
+
+def _classifier(model: Any, output: nn.Linear, folder: Path) -> dict[str, Tensor]:
+    layer = getattr(model, "classifier", None)
+    if not isinstance(layer, nn.Linear) or layer.weight.shape != output.weight.shape:
+        raise InputError(f"{folder}: this {model.config.model_type} model does not end in one linear layer. {_ANOTHER}")
+    return {"bias": torch.zeros(layer.out_features), **layer.state_dict()}
 
 
 def _tag_columns(labels: Sequence[str], types: Sequence[str]) -> Tensor:

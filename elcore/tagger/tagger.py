@@ -88,7 +88,7 @@ class Tagger(nn.Module):
     def use_aliases(self, aliases: pa.StringArray | None) -> None:
         """Set the dictionary of the dictionary-match feature."""
         self.aliases = aliases if isinstance(self.encoder, FeatureEncoder) else None
-        self.dictionary = None if self.aliases is None else PhraseMatcher(self.aliases, self.tokenizer)
+        self.dictionary = PhraseMatcher(self.aliases, self.tokenizer) if self.aliases else None
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
         """Return the head's scores for a batch that has tokens."""

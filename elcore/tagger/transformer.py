@@ -50,8 +50,11 @@ class TransformerEncoder(Encoder):
         self._window -= len(self._before) + len(self._after)
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
-        scores = self._read(tokens, partial(apply_exactly, self.output))
+        scores = self.label_scores(tokens)
         return (scores[:, None] + self.tag_columns).amax(2) if self._is_ready_made else scores
+
+    def label_scores(self, tokens: Tokens) -> Tensor:
+        return self._read(tokens, partial(apply_exactly, self.output))
 
     def embed(self, tokens: Tokens) -> Tensor:
         return self._read(tokens, nn.Identity())

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from elcore.arrays import rows_of
+from elcore.arrays import row_sums, rows_of
 from elcore.text.casing import CASELESS, LOWER
 from elcore.text.tokenizer import Tokenizer
 from elcore.text.tokens import Spans, Tokens
 
 SENTENCES = pa.schema({"text": pa.string(), "richness": pa.float64(), "rarest": pa.string()})
 _MIN_WORDS, _MAX_WORDS = 6, 60
+_MAX_RARE_COUNT = 5  # In one batch.
 _LIST_SHARE = 0.5  # A sentence with more name-like words than this is a list or a heading.
 
 
@@ -38,10 +39,13 @@ def name_rich_sentences(tokenizer: Tokenizer, batches: Iterable[pa.RecordBatch])
 
 
 def _name_like(words: Tokens, chinese: bool) -> np.ndarray:
-    """Mark capitalized words inside a sentence; in Chinese, which has no capitals, words of several characters."""
+    """Mark capitalized words inside a sentence. Where case says nothing, as in Chinese, mark rare words instead."""
+    long = pc.and_(pc.greater(pc.utf8_length(words.vocabulary), 1), pc.utf8_is_alpha(words.vocabulary))
+    rare = (long.to_numpy(zero_copy_only=False) & (np.bincount(words.forms) <= _MAX_RARE_COUNT))[words.forms]
     if chinese:
-        long = pc.and_(pc.greater(pc.utf8_length(words.vocabulary), 1), pc.utf8_is_alpha(words.vocabulary))
-        return long.to_numpy(zero_copy_only=False)[words.forms] & (np.bincount(words.forms)[words.forms] <= 5)
-    capitalized = ~np.isin(words.cases, (LOWER, CASELESS))[words.forms]
+        return rare
+    cases = words.cases[words.forms]
+    capitalized = ~np.isin(cases, (LOWER, CASELESS))
+    has_both = (row_sums(capitalized, words.documents) > 0) & (row_sums(cases == LOWER, words.documents) > 0)
     capitalized[words.sentences[:-1]] = False
-    return capitalized
+    return np.where(has_both[words.document_of_token], capitalized, rare)

@@ -10,11 +10,19 @@ from elcore.linker.kinds import PERSON, kind_bits
 from elcore.tagger.name_types import NameTypes, name_hashes
 from elcore.text import Spans, Tokenizer
 
-_MIN_VOTES = 2.0
+VOTES = pa.schema({"text": pa.string(), "type": pa.string(), "votes": pa.int64()})
+_MIN_VOTES = 2
+
+
+def votes_of(annotations: pa.StructArray) -> pa.Table:
+    """Return how often each name was found with each type."""
+    mentions = pa.Table.from_struct_array(annotations.field("mentions").flatten())
+    counted = mentions.group_by(["text", "type"], use_threads=False).aggregate([([], "count_all")])
+    return counted.rename_columns({"count_all": "votes"}).select(VOTES.names).cast(VOTES)
 
 
 def count_name_types(found: pa.Table, tokenizer: Tokenizer, types: Sequence[str]) -> NameTypes:
-    """Add up rows of `text`, `type` and `votes`. A person's full name also votes for its last word."""
+    """Add up `VOTES` by key. A person's full name also votes for its last word."""
     names = tokenizer(found["text"], segment=False)
     first, stop = names.documents[:-1], names.documents[1:]
     labels = pc.index_in(found["type"], pa.array(types)).to_numpy()

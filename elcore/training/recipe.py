@@ -1,5 +1,6 @@
 """From labelled text to a trained model."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,10 +25,12 @@ from elcore.text import PhraseMatcher, Tokenizer
 from elcore.training.base import with_types, with_unlabelled_types
 from elcore.training.layouts import Layouts, sentences_of
 from elcore.training.presets import FROZEN_SHARE, PRESETS
+from elcore.training.silver import as_documents
 from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Progress, Task, Trainer
 
 _SILVER_PER_GOLD = 1.5  # The most model-labelled text that one epoch sees.
+_SILVER_TOKENS = 12_000_000  # What all epochs see together, where all text is model-labelled.
 _SHARED_TOKENS, _MIN_SHARED_EPOCHS = 3_000_000, 3
 _TUNING_TOKENS, _MAX_TUNING_EPOCHS = 450_000, 20
 _TOKENS_PER_LAYOUT, _LAYOUT_SHARE = 100, 0.2  # One is made for so many tokens, and an epoch sees this share of them.
@@ -45,14 +48,18 @@ class Recipe:
     kb: KnowledgeBase | None = None
     links: Sequence[Example] = ()  # For the linker alone, as only some of their mentions are labelled.
     silver: Sequence[Example] = ()  # Labelled by a teacher, for the tagger alone.
-    base: Tagger | None = None  # To go on from. It must have this tokenizer, preset and head.
+    base: Model | None = None  # To go on from. It must have this tokenizer, preset and head.
     epochs: int | None = None
     seed: int = 0
     device: str = "auto"
 
     @cached_property
     def n_tokens(self) -> int:
-        return max(1, len(self.tokenizer([example.text for example in self.train], segment=False)))
+        return max(1, len(self.tokenizer([example.text for example in self.main_text], segment=False)))
+
+    @property
+    def main_text(self) -> Sequence[Example]:
+        return self.train or self.silver
 
 
 def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None = None) -> tuple[Model, Progress]:
@@ -65,8 +72,8 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
     defaults, device = PRESETS[recipe.preset], choose_device(recipe.device)
     torch.manual_seed(recipe.seed)
     if base := recipe.base:
-        tagger = continued_tagger(base, _types(recipe))
-        recipe = replace(recipe, train=with_unlabelled_types(recipe.train, base))
+        tagger = continued_tagger(base.tagger, _types(recipe))
+        recipe = replace(recipe, train=with_unlabelled_types(recipe.train, base.tagger))
     else:
         tagger = _new_tagger(recipe, report)
     linker = linking = None
@@ -87,7 +94,9 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
         ]
     else:
         sources = [_labelled(recipe.train, tagger, tagger.dictionary)]
-    if recipe.silver:
+    if recipe.silver and not recipe.train:
+        sources.append(_labelled(as_documents(recipe.silver), tagger, tagger.dictionary))
+    elif recipe.silver:
         silver = _labelled(recipe.silver, tagger, tagger.dictionary)
         share = _SILVER_PER_GOLD * sum(len(source.tokens) for source in sources) / len(silver.tokens)
         sources.append(replace(silver, share=min(1.0, share)))
@@ -108,7 +117,16 @@ def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | Non
     tagging.calibrate()
     if linking:
         linking.dev_score()
+    if recipe.base and recipe.base.linker and not linker:
+        linker = _carried_over(recipe.base.linker, tagger)
     return Model(tagger, linker), progress
+
+
+def _carried_over(linker: Linker, tagger: Tagger) -> Linker:
+    """Return the same linker for another tagger."""
+    with tempfile.TemporaryDirectory() as scratch:
+        linker.save(Path(scratch, "linker"))
+        return Linker.load(Path(scratch, "linker"), tagger)
 
 
 def _default_epochs(recipe: Recipe) -> int:
@@ -117,7 +135,7 @@ def _default_epochs(recipe: Recipe) -> int:
         return PRESETS[recipe.preset].from_base.epochs
     epochs = PRESETS[recipe.preset].schedule.epochs
     if recipe.preset != "transformer":
-        return epochs
+        return epochs if recipe.train else min(epochs, max(_MIN_SHARED_EPOCHS, _SILVER_TOKENS // recipe.n_tokens))
     return max(epochs, min(_MAX_TUNING_EPOCHS, _TUNING_TOKENS // recipe.n_tokens))
 
 
@@ -133,7 +151,7 @@ def _labelled(examples: Sequence[Example], tagger: Tagger, dictionary: PhraseMat
 def _layouts(recipe: Recipe) -> list[Example]:
     if recipe.tokenizer.by_character:
         return []
-    layouts = Layouts(sentences_of(recipe.train, recipe.tokenizer), recipe.tokenizer.language, recipe.seed)
+    layouts = Layouts(sentences_of(recipe.main_text, recipe.tokenizer), recipe.tokenizer.language, recipe.seed)
     return layouts.make(recipe.n_tokens // _TOKENS_PER_LAYOUT)
 
 

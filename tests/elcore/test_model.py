@@ -17,12 +17,15 @@ import elcore
 import jobs
 from elcore.corpus import read_examples
 from elcore.errors import InputError
+from elcore.model import Model
 from elcore.scoring import tagging_scores
 from elcore.tagger import int8
 from elcore.tagger.context import share_in_document
 from elcore.tagger.transformer import windows
 from elcore.text import Tokenizer
 from elcore.training import presets
+from elcore.training.base import with_types
+from elcore.training.layouts import joined
 from elcore.training.recipe import Recipe, train
 
 SAMPLE = Path(jobs.__file__).parent / "sample"
@@ -217,3 +220,34 @@ def test_every_file_follows_the_umask(trained, tmp_path, umask):
     finally:
         os.umask(before)
     assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()} == {0o666 & ~umask}
+
+
+@pytest.mark.parametrize("kind", KINDS, ids="-".join)
+def test_new_types_leave_the_scores_of_the_old_ones(trained, kind):
+    base = Model.load(trained(*kind)[1], "cpu", None, None, exact=True).tagger
+    wider = with_types(base, ["EVENT", "PER"]).eval()
+    assert wider.architecture.types == (*base.architecture.types, "EVENT")
+    tokens = base.tokenizer(texts_of(kind[0]))
+    torch.testing.assert_close(wider(tokens, None)[:, : base.head.n_scores], base(tokens, None), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", KINDS[:2] + KINDS[3:], ids="-".join)
+def test_going_on_from_a_base_adds_a_type_and_keeps_the_others(trained, kind):
+    _, folder, before = trained(*kind)
+    seen = examples("nl", "train")
+    events = [joined([f"{each.text} Daarna begon ", ("Pukkelpop", "EVENT"), "."]) for each in seen[:40]]
+    base = Model.load(folder, "cpu", None, None, exact=True)
+    model, _ = train(Recipe(base.tokenizer, events, [], kind[1], base=base, epochs=25), lambda _: None)
+    assert [(each.text, each.type) for each in model.annotate(["Daarna begon Pukkelpop."])[0]] == [
+        ("Pukkelpop", "EVENT")
+    ]
+    others = [each.text for each in seen[40:]]
+    assert tagging_scores(before.annotate(others), model.annotate(others))["f1"] > 0.85
+
+
+def test_a_compact_model_is_smaller_and_finds_the_same(trained, tmp_path):
+    _, folder, model = trained("nl", "lstm", "crf")
+    elcore.load(folder).save(tmp_path, compact=True)
+    sizes = [(each / "tagger/weights.safetensors").stat().st_size for each in (folder, tmp_path)]
+    assert sizes[1] < 0.8 * sizes[0]
+    assert tagging_scores(*(each.annotate(texts_of("nl")) for each in (model, elcore.load(tmp_path))))["f1"] > 0.98

@@ -1,11 +1,20 @@
 import json
+import re
+import shutil
+from collections import Counter
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 
 import elcore
 import jobs
+from elcore.corpus import read_examples
+from elcore.formats.files import read_json_lines
+from elcore.scoring import tagging_scores
 from jobs.cli import main
+from jobs.commands import run_command
+from jobs.commands.survey.settings import SurveySettings
 from jobs.commands.train.settings import TrainSettings
 
 SAMPLE = Path(jobs.__file__).parent / "sample" / "nl"
@@ -112,3 +121,66 @@ def test_a_student_learns_from_its_teacher_what_its_own_labels_lack(yearmark, sp
     student = yearmark("distill", *teacher, *options, "--out", tmp_path / "student")
     assert student["model_labelled_documents"] == 100
     assert student["dev"]["tagging"] > alone["dev"]["tagging"] + 0.1
+
+
+def test_distill_needs_no_labels_and_leaves_only_the_model(yearmark, spark, sample_model, tmp_path):
+    source = ["--archive", SAMPLE / "archive.jsonl", "--language", "nl", "--teacher", sample_model]
+    summary = yearmark("distill", *source, "--encoder", "none", "--preset", "crf", "--out", tmp_path / "student")
+    assert summary["documents"] == 0 < summary["model_labelled_documents"]
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["student"]
+    student, texts = elcore.load(tmp_path / "student"), [each.text for each in read_examples(SAMPLE / "dev.jsonl")]
+    assert tagging_scores(elcore.load(sample_model).annotate(texts), student.annotate(texts))["f1"] > 0.6
+    assert "zomer" in student.tagger.lexicon.words["word"].to_pylist()
+    assert student.tagger.name_types.votes.sum() > 100
+
+
+def test_a_default_teacher_that_cannot_be_had_names_the_flag(yearmark, tmp_path, monkeypatch):
+    def offline(*arguments, **options):
+        raise OSError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    distill = ["distill", "--archive", SAMPLE / "archive.jsonl", "--out", tmp_path / "student", "--language"]
+    assert re.search("ner-hrl: .* downloaded .* --teacher", yearmark(*distill, "nl", code=2))
+    assert "Pass --teacher" in yearmark(*distill, "fy", code=2)
+
+
+def test_survey_counts_what_the_model_finds(spark, sample_model, tmp_path):
+    flags = {"model": sample_model, "archive": SAMPLE / "archive.jsonl", "out": tmp_path / "model"}
+    run_command(SurveySettings.parse({name: str(path) for name, path in flags.items()}))
+    model, texts = elcore.load(sample_model), [row["text"] for _, row in read_json_lines(SAMPLE / "archive.jsonl")]
+    places = Counter(each.text.lower() for found in model.annotate(texts) for each in found if each.type == "LOC")
+    votes = elcore.load(tmp_path / "model").tagger.name_types.votes
+    assert votes[:, model.tagger.architecture.types.index("LOC")].max() == max(places.values())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--language", "nl"], "--dev is required"),
+        (["--dev", "dev.jsonl"], "--language is required"),
+        (["--base", "nl", "--preset", "crf"], "--preset is taken from --base"),
+    ],
+)
+def test_what_a_base_decides_and_what_it_spares(yearmark, tmp_path, flags, message):
+    assert message in yearmark("train", "--train", SAMPLE / "train.jsonl", *flags, "--out", tmp_path, code=2)
+
+
+def test_a_base_keeps_its_linker(yearmark, tmp_path):
+    base = Path(__file__).parents[1] / "stored/version-1/nl/model"
+    yearmark("train", "--base", base, "--train", SAMPLE / "dev.jsonl", "--epochs", "1", "--out", tmp_path / "model")
+    texts = [each.text for each in read_examples(SAMPLE / "train.jsonl")]
+    before, after = (
+        {
+            (each.text, each.entity_id)
+            for found in elcore.load(model).annotate(texts)
+            for each in found
+            if each.entity_id
+        }
+        for model in (base, tmp_path / "model")
+    )
+    assert len(before & after) > 0.8 * len(before) > 0
+
+
+def test_a_damaged_model_is_a_usage_error(yearmark, sample_model, tmp_path):
+    (shutil.copytree(sample_model, tmp_path / "model") / "tagger/weights.safetensors").write_bytes(b"\0" * 99)
+    assert "damaged" in yearmark("tag", "Gent", "--model", tmp_path / "model", code=2)

@@ -2,6 +2,7 @@
 
 from elcore.linker import Linker
 from elcore.model import Model
+from elcore.tagger.pretrained import fetch
 from elcore.tagger.ready_made import convert
 from jobs.commands.convert.settings import ConvertSettings
 from jobs.commands.shared.model_inputs import open_features, open_kb
@@ -13,6 +14,7 @@ class ConvertSummary(Summary):
     out: str
     model_id: str
     types: list[str]
+    agreement_with_source: float
 
 
 def run(settings: ConvertSettings) -> ConvertSummary:
@@ -20,8 +22,12 @@ def run(settings: ConvertSettings) -> ConvertSummary:
     lexicon, kb = open_features(settings.features, tokenizer), open_kb(settings.kb, settings.aliases)
     details = {"settings": settings.model_dump(mode="json")}
     with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
-        model = Model(convert(settings.source, tokenizer, lexicon))
+        source = fetch(settings.source, "Check --source, --revision and the network.", settings.revision)
+        tagger, agreement = convert(source, tokenizer, lexicon)
+        model = Model(tagger)
         if kb is not None:
             model.linker = Linker(model.tagger, kb)
         model.save(folder)
-    return ConvertSummary(out=settings.out, model_id=model.id, types=list(model.tagger.architecture.types))
+    return ConvertSummary(
+        out=settings.out, model_id=model.id, types=list(tagger.architecture.types), agreement_with_source=agreement
+    )

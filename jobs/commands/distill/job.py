@@ -1,51 +1,79 @@
 """`yearmark distill`."""
 
+import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession, Window, functions
+import pyarrow as pa
+from pyspark.sql import SparkSession, Window, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
-import elcore
 from elcore.corpus import Example
 from elcore.errors import InputError
 from elcore.mentions import Mention
+from elcore.model import Model
 from elcore.text import Tokenizer
 from elcore.text.name_rich import SENTENCES, name_rich_sentences
 from elcore.training.recipe import Recipe
+from elcore.training.silver import hold_out
 from elcore.udf import annotate_documents, ship_model
+from jobs.commands.distill.features import compute_features
 from jobs.commands.distill.settings import DistillSettings
+from jobs.commands.distill.teacher import Teacher
+from jobs.commands.shared.name_survey import survey_names
 from jobs.commands.shared.summary import progress
-from jobs.commands.train.job import TrainSummary, train_model
+from jobs.commands.shared.training import TrainSummary, read_recipe, train_model
 from jobs.spark.archive import map_archive
 from jobs.spark.session import spark_session
-from jobs.storage.publish import local_folder
 
 _SENTENCES_PER_NAME = 3
+_MIN_SENTENCES = 20  # Without labelled files, so that some can be held out.
 
 
 def run(settings: DistillSettings) -> TrainSummary:
-    folder = local_folder(settings.teacher)
-    teacher = elcore.load(folder)
+    teacher = Teacher.find(settings)
+    recipe = read_recipe(settings, teacher.tokenizer)
 
-    def with_teacher(recipe: Recipe) -> Recipe:
-        ours = {mention.type for example in recipe.train for mention in example.mentions}
-        if ours != set(theirs := teacher.tagger.architecture.types):
-            raise InputError(f"--teacher finds {', '.join(theirs)}, but --train labels {', '.join(sorted(ours))}.")
-        spark = spark_session(settings.master)
-        return replace(
-            recipe,
-            silver=_label(spark, _sample(spark, settings, teacher.tokenizer), folder),
-            lexicon=recipe.lexicon if settings.features else teacher.tagger.lexicon,
-            kb=teacher.linker.kb if teacher.linker and not settings.kb else recipe.kb,
-        )
+    def with_name_types(model: Model) -> Model:
+        if recipe.preset != "transformer":  # Which would take too long over a whole archive.
+            model.tagger.name_types = survey_names(spark_session(settings.master), settings, model.tagger)
+        return model
 
-    return train_model(settings, teacher.tokenizer, with_teacher)
+    return train_model(settings, partial(_with_teacher, settings, recipe, teacher), with_name_types)
 
 
-def _sample(spark: SparkSession, settings: DistillSettings, tokenizer: Tokenizer) -> DataFrame:
+def _with_teacher(settings: DistillSettings, recipe: Recipe, teacher: Teacher) -> Recipe:
+    spark = spark_session(settings.master)
+    sample = _sample(spark, settings, teacher.tokenizer)
+    if teacher.model and teacher.model.linker and not settings.kb:
+        recipe = replace(recipe, kb=teacher.model.linker.kb)
+    if not settings.features:
+        own = teacher.model.tagger.lexicon if teacher.model else None
+        lexicon = own if own and len(own.words) else compute_features(settings, teacher.tokenizer, sample)
+        recipe = replace(recipe, lexicon=lexicon)
+    with tempfile.TemporaryDirectory() as scratch:
+        model, folder = teacher.converted(recipe.lexicon, Path(scratch))
+        silver = _label(spark, sample, folder, _types_to_learn(recipe, model))
+    if not any(sentence.mentions for sentence in silver):
+        raise InputError(f"{settings.teacher_name}: finds no name in the archive. Pass a --teacher for its language.")
+    if recipe.dev:
+        return replace(recipe, silver=silver)
+    learned, held_out = hold_out(silver)
+    return replace(recipe, silver=learned, dev=held_out)
+
+
+def _types_to_learn(recipe: Recipe, teacher: Model) -> set[str]:
+    theirs = teacher.tagger.architecture.types
+    ours = {mention.type for example in recipe.train for mention in example.mentions}
+    if not ours.issubset(theirs):
+        raise InputError(f"--teacher finds {', '.join(theirs)}, but --train labels {', '.join(sorted(ours))}.")
+    return ours or set(theirs)
+
+
+def _sample(spark: SparkSession, settings: DistillSettings, tokenizer: Tokenizer) -> list[str]:
     """Choose the sentences richest in names, a few for each name."""
+    progress("Choosing a sample of the archive.")
     found = map_archive(spark, settings, partial(name_rich_sentences, tokenizer), from_arrow_schema(SENTENCES))
     distinct = found.groupBy("text").agg(
         functions.max("richness").alias("richness"), functions.min("rarest").alias("rarest")
@@ -53,17 +81,21 @@ def _sample(spark: SparkSession, settings: DistillSettings, tokenizer: Tokenizer
     richest = [functions.desc("richness"), functions.asc("text")]
     rank = functions.row_number().over(Window.partitionBy("rarest").orderBy(*richest))
     varied = distinct.withColumn("rank", rank).where(functions.col("rank") <= _SENTENCES_PER_NAME)
-    return varied.orderBy(*richest).limit(settings.sentences).select("text")
+    rows = varied.orderBy(*richest).limit(settings.n_sentences).select("text").toArrow()
+    if len(rows) < (1 if settings.dev else _MIN_SENTENCES):
+        raise InputError(
+            f"--archive: {len(rows)} of its sentences look as if they hold a name, too few to learn from. "
+            "Pass a larger archive, or annotate this one with a starter."
+        )
+    return rows["text"].to_pylist()
 
 
-def _label(spark: SparkSession, sample: DataFrame, teacher: Path) -> list[Example]:
-    progress("The teacher is labelling a sample of the archive.")
-    spread = sample.repartition(2 * spark.sparkContext.defaultParallelism)
-    documents = spread.selectExpr("text", "text AS sentence", "CAST(NULL AS STRING) AS date")
+def _label(spark: SparkSession, sample: list[str], teacher: Path, types: set[str]) -> list[Example]:
+    progress(f"The teacher is labelling {len(sample):,} sentences.")
+    texts = spark.createDataFrame(pa.table({"text": sample})).repartition(2 * spark.sparkContext.defaultParallelism)
+    documents = texts.selectExpr("text", "text AS sentence", "CAST(NULL AS STRING) AS date")
     labelled = annotate_documents(documents, ship_model(spark, teacher)).toArrow().sort_by("sentence")
-    if not len(labelled):
-        raise InputError("--archive: no sentence in it looks as if it holds a name, so there is nothing to label.")
     return [
-        Example(str(number), row["sentence"], [Mention(**mention) for mention in row["mentions"]])
+        Example(str(number), row["sentence"], [Mention(**each) for each in row["mentions"] if each["type"] in types])
         for number, row in enumerate(labelled.to_pylist())
     ]

@@ -16,8 +16,8 @@ def default_encoder(language: str | None, preset: str | None) -> str:
 
 
 class LearningSettings(Settings):
-    train: tuple[str, ...] = Field(min_length=1, description="Labelled files: CoNLL or HIPE columns, or JSON lines.")
-    dev: str = Field(description="A labelled file that decides when to stop, and calibrates the scores.")
+    train: tuple[str, ...] = Field((), description="Labelled files: CoNLL or HIPE columns, or JSON lines.")
+    dev: str | None = Field(None, description="A labelled file that decides when to stop, and calibrates the scores.")
     out: str = Field(description="The model folder to write.")
     preset: Literal["crf", "lstm", "transformer"] = Field("lstm", description="The kind of tagger.")
     head: Literal["crf", "pointer"] = Field("crf", description="How token scores become mentions.")

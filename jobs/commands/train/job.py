@@ -1,92 +1,27 @@
 """`yearmark train`."""
 
-import shutil
-import tempfile
-import time
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from elcore.corpus import Example, read_examples
-from elcore.errors import InputError
-from elcore.model_folder import hash_inputs
-from elcore.text import Tokenizer
-from elcore.training.recipe import Recipe, train
-from jobs.commands.shared.model_inputs import open_features, open_kb
-from jobs.commands.shared.summary import Summary, progress
-from jobs.commands.shared.training_settings import LearningSettings
+from elcore.model import Model
+from elcore.starters import starter, starter_languages
+from elcore.training.recipe import Recipe
+from jobs.commands.shared.model_choice import check_language
+from jobs.commands.shared.training import TrainSummary, read_recipe, train_model
 from jobs.commands.train.settings import TrainSettings
-from jobs.storage.fingerprints import fingerprint
-from jobs.storage.publish import local_folder, locally, publish
-
-
-class TrainSummary(Summary):
-    out: str
-    model_id: str
-    documents: int
-    mentions: int
-    model_labelled_documents: int | None = None
-    epochs: int
-    best_epoch: int
-    dev: dict[str, float]
-    seconds: float
+from jobs.storage.publish import local_folder
 
 
 def run(settings: TrainSettings) -> TrainSummary:
-    return train_model(settings, settings.tokenizer())
+    recipe = _from_base(settings, settings.base) if settings.base else read_recipe(settings, settings.tokenizer())
+    return train_model(settings, lambda: recipe)
 
 
-def train_model(
-    settings: LearningSettings, tokenizer: Tokenizer, complete: Callable[[Recipe], Recipe] | None = None
-) -> TrainSummary:
-    """Check the inputs, let `complete` add to the recipe, train, and publish the model."""
-    started = time.monotonic()
-    recipe = _read_recipe(settings, tokenizer)
-    details: dict[str, object] = {"settings": settings.model_dump(mode="json")}
-    with publish(settings.out, "model", details=details) as staging, locally(staging) as folder:
-        recipe = complete(recipe) if complete else recipe
-        checkpoint = _checkpoint(settings, recipe)
-        model, reached = train(recipe, progress, checkpoint)
-        model.save(folder)
-        details |= {"model_id": model.id, "dev": reached.best_scores}
-    shutil.rmtree(checkpoint.parent)
-    return TrainSummary(
-        out=settings.out,
-        model_id=model.id,
-        documents=len(recipe.train),
-        mentions=sum(len(example.mentions) for example in recipe.train),
-        model_labelled_documents=len(recipe.silver) or None,
-        epochs=reached.epoch,
-        best_epoch=reached.best_epoch,
-        dev=reached.best_scores,
-        seconds=time.monotonic() - started,
-    )
-
-
-def _read_recipe(settings: LearningSettings, tokenizer: Tokenizer) -> Recipe:
-    if settings.links and not settings.kb:
-        raise InputError("--links trains the linker, which needs --kb.")
-
-    def read(*paths: str) -> list[Example]:
-        return [example for path in paths for example in read_examples(path, settings.encoding)]
-
-    return Recipe(
-        tokenizer,
-        read(*settings.train),
-        read(settings.dev),
-        links=read(*settings.links),
-        encoder=None if settings.encoder == "none" else settings.encoder,
-        lexicon=open_features(settings.features, tokenizer),
-        kb=open_kb(settings.kb, settings.aliases),
-        **settings.model_dump(include={"preset", "head", "epochs", "seed", "device"}),
-    )
-
-
-def _checkpoint(settings: LearningSettings, recipe: Recipe) -> Path:
-    """Name the checkpoint by all that went into it, so that no run resumes from another's."""
-    folders = [path and local_folder(path) for path in (settings.features, settings.kb, settings.aliases)]
-    inputs = (settings, recipe.tokenizer, recipe.train, recipe.dev, recipe.links, recipe.silver, hash_inputs(*folders))
-    name = fingerprint(inputs)
-    if "://" in settings.out:
-        return Path(tempfile.gettempdir(), f"yearmark-{name}", "checkpoint.pt")
-    out = Path(settings.out).expanduser().resolve()
-    return out.with_name(f".{out.name}.checkpoint") / f"{name}.pt"
+def _from_base(settings: TrainSettings, name: str) -> Recipe:
+    """A folder of that name comes before a starter."""
+    folder = starter(name) if name in starter_languages() and not Path(name).exists() else local_folder(name)
+    check_language(folder, settings.language, name)
+    features = local_folder(settings.features) if settings.features else None
+    base = Model.load(folder, "cpu", features, None, exact=True)
+    plan = base.tagger.architecture
+    return replace(read_recipe(settings, base.tokenizer), base=base, preset=plan.preset, head=plan.head)

@@ -1,0 +1,35 @@
+"""Sentences that a teacher labelled."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from elcore.corpus import Example
+from elcore.training.layouts import joined, parts_of
+
+_HELD_OUT_EVERY, _MAX_HELD_OUT = 10, 2000
+_SENTENCES_PER_DOCUMENT = 16
+
+
+def hold_out(sentences: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Return the sentences to learn from, and an even spread of others to stop by."""
+    step = max(_HELD_OUT_EVERY, len(sentences) // _MAX_HELD_OUT)
+    is_held = [number % step == step - 1 for number in range(len(sentences))]
+    learned, held = ([each for each, flag in zip(sentences, is_held, strict=True) if flag == side] for side in (0, 1))
+    return learned, held
+
+
+def as_documents(sentences: Sequence[Example]) -> list[Example]:
+    """Put sentences with the same rare name together, as a tagger learns document context only where names recur."""
+    counts = Counter(_last_word(mention.text) for each in sentences for mention in each.mentions)
+
+    def rarest_recurring(sentence: Example) -> str:
+        words = [_last_word(mention.text) for mention in sentence.mentions]
+        return min((word for word in words if counts[word] > 1), key=counts.__getitem__, default=sentence.text)
+
+    ordered = sorted(sentences, key=rarest_recurring)
+    groups = (ordered[at : at + _SENTENCES_PER_DOCUMENT] for at in range(0, len(ordered), _SENTENCES_PER_DOCUMENT))
+    return [joined(part for each in group for part in (*parts_of(each), "\n\n")) for group in groups]
+
+
+def _last_word(name: str) -> str:
+    return name.rpartition(" ")[2]
