@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from elcore.errors import InputError
-from elcore.formats.json_rows import scan_json
 from elcore.formats.records import UNREADABLE, LimitError, Record, has_wrong_bytes, wrong_bytes
+from elcore.formats.rows.json_rows import scan_json
+from elcore.formats.rows.table_rows import scan_table
 from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, format_suffix, open_bytes, open_local
-from elcore.formats.table_rows import scan_table
 
 __all__ = ["format_suffix", "open_binary", "open_text", "read_json_lines", "read_table"]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import IO
 from urllib.parse import unquote
 
-from elcore.formats.json_rows import scan_json
 from elcore.formats.records import (
     MAX_CHARACTERS,
     UNREADABLE,
@@ -16,8 +15,9 @@ from elcore.formats.records import (
     has_wrong_bytes,
     wrong_bytes,
 )
+from elcore.formats.rows.json_rows import scan_json
+from elcore.formats.rows.table_rows import scan_table
 from elcore.formats.streams import BROKEN_STREAM, Opener, decode, format_suffix, open_bytes, uncompressed_name
-from elcore.formats.table_rows import scan_table
 from elcore.formats.xml_rows import scan_xml
 
 _SUFFIXES = {
@@ -71,7 +71,7 @@ def _scan(file: ArchiveFile, options: ReadOptions, opener: Opener, share: Share)
             rows = scan_table(decode(binary, encoding, newline=""), [options.text_field], encoding)
             yield from (each for each in rows if share.has(each.position))
         elif kind == "parquet":
-            from elcore.formats.parquet_rows import scan_parquet
+            from elcore.formats.rows.parquet_rows import scan_parquet
 
             fields = [options.id_field, options.date_field, options.text_field, options.title_field]
             yield from scan_parquet(binary, list(filter(None, fields)), options.text_field, share)

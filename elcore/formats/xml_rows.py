@@ -6,12 +6,12 @@ from typing import Any
 
 from lxml import etree
 
-from elcore.formats import mets
-from elcore.formats.alto import join_words, read_page
 from elcore.formats.markup import Element, local_name, parse_xml
-from elcore.formats.news import news_items
 from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, wrong_bytes
+from elcore.formats.scans import mets
+from elcore.formats.scans.alto import join_words, read_page
 from elcore.formats.streams import BROKEN_STREAM, Opener, open_bytes, uncompressed_name
+from elcore.formats.texts.news import news_items
 
 Fields = dict[str, Any]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from elcore.errors import InputError
 from elcore.formats.files import open_text, read_table
 from elcore.formats.records import UNREADABLE, field_key, no_field
-from elcore.formats.table_rows import scan_table
+from elcore.formats.rows.table_rows import scan_table
 from elcore.kb.entities import POPULARITY, SINCE, Entity, make_entity, year_in
 
 _ID_COLUMNS = ("entity_id", "kb_id", "subject_id", "id", "identifier", "uri")

@@ -13,9 +13,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from elcore.errors import InputError
-from elcore.formats import json_rows, quoting, streams
+from elcore.formats import streams
 from elcore.formats.files import open_text, read_json_lines, read_table
 from elcore.formats.records import MAX_CHARACTERS, TOO_LONG, UNREADABLE
+from elcore.formats.rows import json_rows, quoting
 
 ROWS = [
     {"id": "007", "date": "2001-03-25", "text": 'Zoë zei: "Gent, Brugge; of\nLuik".'},

@@ -11,12 +11,13 @@ import pytest
 
 from elcore.corpus import read_examples
 from elcore.errors import InputError
-from elcore.formats import json_rows, streams
+from elcore.formats import streams
 from elcore.formats.documents import read_documents
 from elcore.formats.files import open_text
 from elcore.formats.markup import strip_html
-from elcore.formats.quoting import STRAY_QUOTE
 from elcore.formats.records import TOO_DEEP, TOO_MANY_VALUES, UNREADABLE, ArchiveFile, ReadOptions
+from elcore.formats.rows import json_rows
+from elcore.formats.rows.quoting import STRAY_QUOTE
 
 
 def zstd(content):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
-from elcore.formats.alto import Page, Word, join_words
 from elcore.formats.markup import PARAGRAPH_BREAK, Element, local_name
+from elcore.formats.scans.alto import Page, Word, join_words
 
 _XLINK = "{http://www.w3.org/1999/xlink}"
 _ARTICLE_TYPES = frozenset({"article", "advert", "advertisement", "obituary", "death_notice", "chapter"})

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import IO
 
-from elcore.formats.quoting import split_rows
 from elcore.formats.records import (
     UNREADABLE,
     Record,
@@ -14,6 +13,7 @@ from elcore.formats.records import (
     no_field,
     wrong_bytes,
 )
+from elcore.formats.rows.quoting import split_rows
 from elcore.formats.streams import bounded_lines
 
 _DELIMITERS = ",;\t|"

@@ -1,0 +1,1 @@
+"""Files with a document in each row: JSON, CSV and Parquet."""

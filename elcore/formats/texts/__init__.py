@@ -1,0 +1,1 @@
+"""Marked-up text: news items, TEI and subtitles."""
