@@ -14,6 +14,7 @@ class Example(NamedTuple):
     mentions: list[Mention]
     date: str | None = None
     linked: bool = False
+    collection: str | None = None
 
     def in_capitals(self) -> "Example":
         """Upper-case the text. Offsets follow it where it grows, as from `ß` to `SS`."""

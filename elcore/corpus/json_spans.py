@@ -33,7 +33,14 @@ def _example(record: dict[str, Any], default_id: str) -> Example:
     # An export of a model without a KB has a null `entity_id` everywhere, which is no NIL label.
     linked = name == "links" or any(span.get("kb_id") or span.get("entity_id") for span in spans)
     date = record.get("date")
-    return Example(str(record.get("text_id", record.get("id", default_id))), text, mentions, date and str(date), linked)
+    return Example(
+        str(record.get("text_id", record.get("id", default_id))),
+        text,
+        mentions,
+        date and str(date),
+        linked,
+        record.get("collection") and str(record["collection"]),
+    )
 
 
 def _as_fields(span: Any, list_name: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from elcore.formats.anchors import Anchor
 from elcore.formats.dates import AmbiguousDateError, Date, date_in_path, forms_shown, moment, parse_date
 from elcore.formats.markup import PARAGRAPH_BREAK, strip_html
 from elcore.formats.records import (
@@ -27,12 +28,16 @@ from elcore.formats.records import (
     field_key,
     has_wrong_bytes,
     no_field,
+    storable,
     wrong_bytes,
 )
-from elcore.formats.sources import FIXED_FIELDS, file_format, scan_file
-from elcore.formats.streams import Opener, open_local
+from elcore.formats.sources import BUNDLES, FAULTS, Source, fault_record, named_by_path, scan_file
+from elcore.formats.streams import Opener, format_suffix, open_local
 
 AMBIGUOUS_DATE = "the date can be day/month or month/day; pass --date-order dmy or --date-order mdy"
+MEMBER_POSITIONS = 10**9
+"""A row's position in a zip or tar file is its member's number times this, plus its position in the member."""
+_SHARED_MEMBER_BYTES = 1 << 20
 _MISSING = object()
 _key = lru_cache(4096)(field_key)
 
@@ -50,6 +55,7 @@ class Row(NamedTuple):
     raw: str | None = None
     revision: str | None = None
     """Sorts later for a later revision of a document with the same date: its version number, or its time."""
+    collection: str | None = None
 
 
 class _RejectError(Exception):
@@ -60,8 +66,52 @@ def read_documents(
     file: ArchiveFile, options: ReadOptions, opener: Opener = open_local, share: Share = WHOLE
 ) -> Iterator[Row]:
     """Yield one row for every record in a share of a file."""
-    reader = _FileReader(file, options, opener)
-    return map(reader.row, reader.records(share))
+    return (row for row, _ in _read(Source(file, options, opener), share))
+
+
+def read_anchored(
+    file: ArchiveFile, options: ReadOptions, opener: Opener = open_local, share: Share = WHOLE
+) -> Iterator[tuple[Row, list[Anchor]]]:
+    """Yield the same rows, each with the places of its words if it is a scan or subtitles."""
+    for row, fields in _read(Source(file, options, opener, with_anchors=True), share):
+        anchors = (
+            fields.get("anchors") if named_by_path(file.path, options) and row.text == fields.get("text") else None
+        )
+        yield row, anchors if isinstance(anchors, list) and anchors and isinstance(anchors[0], Anchor) else []
+
+
+def first_fields(file: ArchiveFile, options: ReadOptions, opener: Opener) -> dict[str, Any]:
+    """Return the fields of a file's first record as they stand."""
+    return next((fields for _, fields in _read(Source(file, options, opener), WHOLE)), {})
+
+
+def _read(source: Source, share: Share) -> Iterator[tuple[Row, dict[str, Any]]]:
+    open_bundle = BUNDLES.get(format_suffix(source.file.path))
+    if open_bundle is None:
+        yield from _FileReader(source).rows(share)
+        return
+    try:
+        with open_bundle(source.file, source.options.encoding, source.opener) as bundle:
+            for number, member in enumerate(bundle.files(), 1):
+                yield from _read_member(source, member, bundle.open, number, share)
+            if bundle.fault:
+                raise bundle.fault
+    except FAULTS as error:
+        if share.part == 0:
+            yield _FileReader(source).row(fault_record(error, source.options.encoding)), {}
+
+
+def _read_member(
+    bundle: Source, member: ArchiveFile, opener: Opener, number: int, share: Share
+) -> Iterator[tuple[Row, dict[str, Any]]]:
+    """Tasks share the rows of a large table, and take other members in turn."""
+    is_shared = member.size > _SHARED_MEMBER_BYTES and not named_by_path(member.path, bundle.options)
+    if not is_shared and not share.has(number):
+        return
+    path = storable(bundle.file.path)
+    for row, fields in _FileReader(bundle._replace(file=member, opener=opener)).rows(share if is_shared else WHOLE):
+        raw = row.reason and f"{row.source[len(path) + 1 :]}:{row.position}: {row.raw}"
+        yield row._replace(source=path, position=number * MEMBER_POSITIONS + row.position, raw=raw), fields
 
 
 def lookup(value: Any, name: str, depth: int = 0) -> Any:
@@ -85,18 +135,18 @@ def lookup(value: Any, name: str, depth: int = 0) -> Any:
 class _FileReader:
     """Where one record leaves a question open, this reads the file again until another record settles it."""
 
-    def __init__(self, file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
-        self.file, self.opener = file, opener
-        self.source = storable(file.path)
-        self.is_fixed = file_format(file.path, options) in FIXED_FIELDS
+    def __init__(self, source: Source) -> None:
+        self._source, self.file, options = source, source.file, source.options
+        self.source = storable(self.file.path)
+        self.is_fixed = named_by_path(self.file.path, options)
         if self.is_fixed:
-            options = replace(options, id_field="id", date_field="date", text_field="text", title_field=None)
+            options = _with_fixed_fields(options)
         self.options = options
         self._has_field: dict[str, bool] = {}
         self._shown: dict[tuple[str, ...], set[str]] = {}
 
-    def records(self, share: Share = WHOLE) -> Iterator[Record]:
-        return scan_file(self.file, self.options, self.opener, share)
+    def rows(self, share: Share) -> Iterator[tuple[Row, dict[str, Any]]]:
+        return ((self.row(record), record.fields) for record in scan_file(self._source, share))
 
     def row(self, record: Record) -> Row:
         fields, id, date = record.fields, None, Date()
@@ -110,7 +160,18 @@ class _FileReader:
             text = self._text(fields)
             revision = (fields.get("revision") if self.is_fixed else None) or moment(written)
             id = id or _hash(date, text)
-            return Row(id, date.text, date.year, text, self.source, record.position, revision=revision)
+            return Row(
+                id,
+                date.text,
+                date.year,
+                text,
+                self.source,
+                record.position,
+                None,
+                None,
+                revision,
+                self._collection(fields),
+            )
         except (_RejectError, LimitError) as error:
             raw = storable((record.raw or (str(fields) if fields else ""))[:MAX_RAW_CHARACTERS].rstrip("\r\n"))
             return Row(id or None, date.text, date.year, None, self.source, record.position, storable(str(error)), raw)
@@ -128,8 +189,18 @@ class _FileReader:
                 raise _RejectError(f"{no_field(name, fields)}. Name the right one with --{role}-field")
         return None
 
+    def _collection(self, fields: dict[str, Any]) -> str | None:
+        """Formats without fields know their newspaper's title, unless a folder such as `title=Trouw` has the field."""
+        name = self.options.collection_field
+        for each in (name, "collection" if self.is_fixed else None) if name else ():
+            with suppress(_RejectError):
+                value = lookup(fields, each) if each else _MISSING
+                if value is not _MISSING:
+                    return (self._string(value, "collection") or "").strip() or None
+        return None
+
     def _column(self, name: str) -> Iterator[Any]:
-        for record in self.records():
+        for record in scan_file(self._source):
             with suppress(LimitError):  # That row's own fault.
                 yield lookup(record.fields, name)
 
@@ -185,6 +256,11 @@ class _FileReader:
         raise _RejectError(f"the {role} is not a string; name a nested field as in --{role}-field body.value")
 
 
+@lru_cache(16)
+def _with_fixed_fields(options: ReadOptions) -> ReadOptions:
+    return replace(options, id_field="id", date_field="date", text_field="text", title_field=None)
+
+
 def _unwrapped(date: object) -> object:
     """Open MongoDB's `{"$date": ...}` and `{"$date": {"$numberLong": ...}}`."""
     for key in ("$date", "$numberLong"):
@@ -195,8 +271,3 @@ def _unwrapped(date: object) -> object:
 
 def _hash(date: Date, text: str | None) -> str:
     return hashlib.sha256(f"{date.text or ''}\n{text or ''}".encode()).hexdigest()[:32]
-
-
-def storable(text: str) -> str:
-    """Spell bytes that could not be decoded as `\\xe9`."""
-    return SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from lxml import etree
 
 from elcore.formats.markup import local_name
+from elcore.formats.scans.mets import CONTENTS_FOLDER
 from elcore.formats.streams import BROKEN_STREAM, Opener, open_bytes, uncompressed_name
 
 _ISSUE_ROOTS = frozenset({"mets", "DIDL"})
@@ -25,6 +26,8 @@ def issues_among(paths: Sequence[str], opener: Opener) -> list[str]:
     Where a name says so, no file is opened. Else names that differ only in their digits are taken to be of one kind,
     and the first and last file of the rarest kinds are looked at.
     """
+    if paths and posixpath.basename(posixpath.dirname(paths[0])) == CONTENTS_FOLDER:
+        return []
     by_shape = defaultdict(list)
     for path in sorted(paths):
         by_shape[posixpath.basename(path).translate(_DIGITS_TO_ZERO)].append(path)

@@ -1,25 +1,36 @@
 """Parse XML and HTML within limits, and take their plain text."""
 
+import codecs
 import html
 import re
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import IO, TypeAlias
+from functools import partial
+from typing import IO, NamedTuple, TypeAlias
 
 from lxml import etree
 
-from elcore.formats.records import MAX_XML_BYTES, MAX_XML_NODES, LimitError
+from elcore.formats.records import MAX_XML_BYTES, MAX_XML_NODES, TOO_DEEP, LimitError
 
 Element: TypeAlias = etree._Element
 
 PARAGRAPH_BREAK = "\n\n"
 
 
-def _tags(names: str) -> frozenset[str]:
+class Vocabulary(NamedTuple):
+    """How a format's tags show. Any other tag is inline within running text, and a block elsewhere."""
+
+    blocks: frozenset[str]
+    inline: frozenset[str] | None
+    """None for all tags that are no blocks."""
+    hidden: frozenset[str]
+
+
+def tags(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_INLINE = _tags(
+_INLINE = tags(
     # HTML
     "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q rb ruby s samp small span "
     "strike strong sub sup time tt u var wbr "
@@ -27,8 +38,8 @@ _INLINE = _tags(
     "alt-code chron city classifier copyrite country denom event frac function lang location money name.family "
     "name.given num numer object.title org person postaddr pronounce region state sublocation virtloc"
 )
-_PARAGRAPHS = _tags("p h1 h2 h3 h4 h5 h6 hl1 hl2")
-_BLOCKS = _PARAGRAPHS | _tags(
+_PARAGRAPHS = tags("p h1 h2 h3 h4 h5 h6 hl1 hl2")
+_BLOCKS = _PARAGRAPHS | tags(
     # HTML
     "address article aside blockquote body button caption center dd details div dl dt fieldset figcaption figure "
     "footer form header hr html iframe img label legend li main nav ol option pre section select summary table tbody "
@@ -36,7 +47,7 @@ _BLOCKS = _PARAGRAPHS | _tags(
     # NITF
     "block bq byline byttl credit dateline distributor fn media media-caption media-producer note story.date tagline"
 )
-_NOT_SHOWN = _tags("script style head template noscript rt rp")
+_HTML = Vocabulary(_BLOCKS, _INLINE, tags("script style head template noscript rt rp"))
 _SPACES = re.compile(r"[ \t\r\n]+")
 _BLOCK_EDGE, _LINE_BREAK = "\ud800", "\ud801"  # Lone surrogates, which no parsed text holds.
 _MAX_HTML_STEPS = 10**9
@@ -56,28 +67,64 @@ def read_markup(stream: IO[bytes]) -> bytes:
 
 
 def parse_xml(stream: IO[bytes], encoding: str | None = None) -> Element:
-    """Parse XML in the given or else the declared encoding. No DTD or external entity is ever loaded."""
-    parser = etree.XMLParser(
-        encoding=encoding, resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True
+    """Parse XML in the given or else the declared encoding. No DTD or external entity is ever loaded.
+
+    A prefix whose namespace is not declared is let through: records cut from a harvest often have one.
+    """
+    content = read_markup(stream).lstrip(b" \t\r\n")
+    make_parser = partial(
+        etree.XMLParser,
+        encoding=encoding and codecs.lookup(encoding).name.replace("_", "-"),
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
     )
-    return etree.fromstring(read_markup(stream), parser)
+    parser = make_parser()
+    try:
+        return etree.fromstring(content, parser)
+    except etree.XMLSyntaxError:
+        faults = {error.type for error in parser.error_log.filter_from_errors()}
+        if faults != {etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE}:
+            raise
+    return etree.fromstring(content, make_parser(recover=True))
+
+
+def parse_html(stream: IO[bytes], encoding: str) -> Element:
+    """Parse a whole HTML page."""
+    content = read_markup(stream).decode(encoding).removeprefix("\ufeff").encode()
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, no_network=True)
+    root = etree.fromstring(content, parser)
+    if parser.error_log.filter_from_fatals():
+        raise LimitError(TOO_DEEP)
+    return etree.Element("html") if root is None else root
 
 
 def local_name(element: Element) -> str:
     """Return a tag without its namespace, which differs between the versions of a format."""
-    return str(element.tag).rpartition("}")[2]
+    return str(element.tag).rpartition("}")[2].rpartition(":")[2]
 
 
-def plain_text(root: Element, skip: Container[str] = ()) -> str:
-    """Return the text as a browser shows it, with a blank line between blocks."""
-    shown = _ShownText(skip)
-    for event, element in etree.iterwalk(root, events=("start", "end")):
-        if event == "start":
+def plain_text(
+    root: Element, skip: Container[str] = (), without: Container[Element] = (), vocabulary: Vocabulary = _HTML
+) -> str:
+    """Return the text as a browser shows it, with a blank line between blocks.
+
+    Elements whose tag is in `skip` are left out, and so are those `without`, except the root.
+    """
+    shown = _ShownText(skip, vocabulary)
+    walk = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walk:
+        is_left_out = element in without and element is not root
+        if event == "end":
+            if not is_left_out:
+                shown.end(local_name(element))
+            shown.data(None if element is root else element.tail)
+        elif is_left_out:
+            walk.skip_subtree()
+        else:
             shown.start(local_name(element))
             shown.data(element.text)
-        else:
-            shown.end(local_name(element))
-            shown.data(None if element is root else element.tail)
     return shown.close()
 
 
@@ -103,10 +150,13 @@ class _OpenTag:
 
 
 class _ShownText:
-    """A parser's target. A tag that we do not know is inline within running text, and a block elsewhere."""
+    """A parser's target that collects the text."""
 
-    def __init__(self, skip: Container[str] = (), max_depth: int = MAX_XML_NODES) -> None:
+    def __init__(
+        self, skip: Container[str] = (), vocabulary: Vocabulary = _HTML, max_depth: int = MAX_XML_NODES
+    ) -> None:
         self._skip, self._max_depth = skip, max_depth
+        self._blocks, self._inline, self._hidden = vocabulary
         self._pieces: list[str] = []
         self._open = [_OpenTag(is_inline=False, is_hidden=False, has_running_text=False)]
         self._after_unknown = False
@@ -115,8 +165,9 @@ class _ShownText:
         if len(self._open) > self._max_depth:
             raise LimitError(f"more than {self._max_depth:,} tags are open at once; close them, or split the document")
         parent = self._open[-1]
-        is_inline = name in _INLINE or name in _NOT_SHOWN or (parent.has_running_text and name not in _BLOCKS)
-        is_hidden = parent.is_hidden or name in _NOT_SHOWN or name in self._skip
+        may_be_inline = self._inline is None or name in self._inline or name in self._hidden or parent.has_running_text
+        is_inline = may_be_inline and name not in self._blocks
+        is_hidden = parent.is_hidden or name in self._hidden or name in self._skip
         self._open.append(
             _OpenTag(is_inline, is_hidden, name in _PARAGRAPHS or (is_inline and parent.has_running_text))
         )
@@ -126,7 +177,7 @@ class _ShownText:
     def end(self, name: str) -> None:
         if self._open.pop().is_inline or self._open[-1].is_hidden or name == "br":
             return
-        if name in _BLOCKS:
+        if name in self._blocks:
             self._pieces.append(_BLOCK_EDGE)
         else:
             self._after_unknown = True

@@ -6,9 +6,8 @@ from itertools import islice
 
 from elcore.errors import InputError
 from elcore.formats.dates import DATE_NAME, parse_date
-from elcore.formats.documents import Row, read_documents
-from elcore.formats.records import UNREADABLE, WHOLE, ArchiveFile, ReadOptions, field_key, wrong_bytes
-from elcore.formats.sources import scan_file
+from elcore.formats.documents import Row, first_fields, read_documents
+from elcore.formats.records import UNREADABLE, ArchiveFile, ReadOptions, field_key, wrong_bytes
 from elcore.formats.streams import Opener
 
 _FILES = 20
@@ -50,14 +49,13 @@ def _first_rows(files: Sequence[ArchiveFile], options: ReadOptions, opener: Open
 
 def _check_for_dates(file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
     """An archive may be undated, but one with a column `datum` should not quietly end up without years."""
-    for record in islice(scan_file(file, options, opener, WHOLE), 1):
-        fields = {field_key(name): value for name, value in record.fields.items()}
-        for name, value in fields.items() if "date" not in fields else ():
-            if DATE_NAME.search(name) and parse_date(value, "dmy").year:
-                raise InputError(
-                    f'{file.path}: no field "date", but "{name}" holds dates. '
-                    f"Pass --date-field {name}, or --date-field '' to go without."
-                )
+    fields = {field_key(name): value for name, value in first_fields(file, options, opener).items()}
+    for name, value in fields.items() if "date" not in fields else ():
+        if DATE_NAME.search(name) and parse_date(value, "dmy").year:
+            raise InputError(
+                f'{file.path}: no field "date", but "{name}" holds dates. '
+                f"Pass --date-field {name}, or --date-field '' to go without."
+            )
 
 
 def _stop(row: Row) -> InputError:

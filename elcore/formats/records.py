@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 MAX_CHARACTERS = 20_000_000
@@ -17,6 +17,8 @@ MAX_DEPTH = 100
 MAX_XML_BYTES = 100_000_000
 MAX_XML_NODES = 4_000_000
 """The most tags and attributes in an XML file. A broadsheet page in ALTO has about 200,000."""
+MAX_MEMBERS = 2_000_000
+"""The most members of a zip or tar file."""
 MAX_EXPANSION = 200
 """How many times its size a compressed file may expand, beyond `FREE_EXPANSION`. Text and XML reach about 20."""
 FREE_EXPANSION = 128_000_000
@@ -32,6 +34,13 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 class LimitError(ValueError):
     """Input is past one of the limits above. The message is the reason for its reject."""
+
+
+class UnreadableError(Exception):
+    """A file, or the rest of it, cannot be read."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        self.reason, self.detail = reason, detail
 
 
 class Record(NamedTuple):
@@ -82,6 +91,7 @@ class ReadOptions:
     encoding: str = "utf-8"
     pretokenized: bool = False
     """A text file is a corpus of any size with a sentence on each line, rather than one document."""
+    collection_field: str | None = field(default=None, repr=False)
 
 
 def wrong_bytes(encoding: str) -> str:
@@ -95,6 +105,11 @@ def has_wrong_bytes(text: str) -> bool:
         return not (text.isascii() or text.encode("utf-16-le"))
     except UnicodeEncodeError:
         return True
+
+
+def storable(text: str) -> str:
+    """Spell bytes that could not be decoded as `\\xe9`."""
+    return text if text.isascii() else SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)
 
 
 def field_key(name: str) -> str:

@@ -5,11 +5,14 @@ import errno
 import gzip
 import io
 import lzma
+import posixpath
 import stat
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 from elcore.formats.records import FREE_EXPANSION, MAX_EXPANSION, MAX_ROW_CHARACTERS, LimitError
@@ -17,7 +20,15 @@ from elcore.formats.records import FREE_EXPANSION, MAX_EXPANSION, MAX_ROW_CHARAC
 Opener = Callable[[str], IO[bytes]]
 """Opens a path for reading, without decompressing it."""
 
-BROKEN_STREAM = (OSError, EOFError, zlib.error, lzma.LZMAError)
+BROKEN_STREAM = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    NotImplementedError,
+)
 _BUFFER_BYTES = 1 << 16
 
 
@@ -33,6 +44,7 @@ _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
     ".zst": _open_zstd,
 }
+_SHORT_FOR_TAR = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz"}
 
 
 def open_local(path: str) -> IO[bytes]:
@@ -45,20 +57,23 @@ def open_local(path: str) -> IO[bytes]:
 
 def uncompressed_name(path: str | Path) -> str:
     """Return a path without the suffix of its compression."""
-    stem, dot, suffix = str(path).rpartition(".")
-    return stem if dot + suffix.lower() in _DECOMPRESSORS else str(path)
+    stem, suffix = posixpath.splitext(path)
+    if suffix.lower() in _SHORT_FOR_TAR:
+        return f"{stem}.tar"
+    return stem if suffix.lower() in _DECOMPRESSORS else str(path)
 
 
 def format_suffix(path: str | Path) -> str:
     """Return the suffix that tells a file's format: `.csv` for `News.CSV.gz`."""
-    return PurePosixPath(uncompressed_name(path)).suffix.lower()
+    return posixpath.splitext(uncompressed_name(path))[1].lower()
 
 
 @contextmanager
 def open_bytes(path: str | Path, opener: Opener = open_local) -> Iterator[IO[bytes]]:
     """Open a file, decompressed as its suffix says."""
     with opener(str(path)) as raw:
-        decompress = _DECOMPRESSORS.get(PurePosixPath(path).suffix.lower())
+        suffix = posixpath.splitext(path)[1].lower()
+        decompress = _DECOMPRESSORS.get(_SHORT_FOR_TAR.get(suffix, suffix))
         yield io.BufferedReader(_Expansion(decompress(raw), raw), _BUFFER_BYTES) if decompress else raw
 
 

@@ -24,6 +24,7 @@ SCHEMA = pa.schema(
         "reason": pa.string(),
         "raw": pa.string(),
         "revision": pa.string(),
+        "collection": pa.string(),
     }
 )
 BATCH_CHARACTERS = 1 << 20

@@ -40,13 +40,16 @@ class ArchiveOptions(SparkSettings):
 
     archive: str | None = Field(None, description="The documents: a file, a folder or a glob.")
     exclude: tuple[str, ...] = Field((), description="Files, folders or globs in the archive that are no part of it.")
-    archive_format: Literal["parquet", "json", "csv", "text", "xml"] | None = Field(
+    archive_format: Literal["parquet", "json", "csv", "text", "subtitles", "xml"] | None = Field(
         None, description="The format of all files. Default: by each file's suffix."
     )
     id_field: str = Field("id", description="The field with a document's id. Dots lead into nested fields.")
     date_field: str = Field("date", description="The field with a document's date.")
     text_field: str = Field("text", description="The field with a document's text.")
     title_field: str | None = Field(None, description="A field to put before the text, with a blank line between.")
+    collection_field: str | None = Field(
+        None, description="The field with a document's collection: its newspaper, programme or desk."
+    )
     strip_html: bool = Field(False, description="Read title and text as HTML, and keep only what a browser shows.")
     date_order: Literal["dmy", "mdy"] | None = Field(
         None, description="How to read 01/02/2024. Default: as other dates in the same file prove."
