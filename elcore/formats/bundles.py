@@ -89,7 +89,7 @@ def open_tar(file: ArchiveFile, encoding: str, opener: Opener) -> Iterator[Bundl
                 if info.isreg() and not info.issparse():
                     start = copy.tell() if is_compressed else info.offset_data
                     if is_compressed:
-                        shutil.copyfileobj(tar.extractfile(info), copy)  # type: ignore[misc]
+                        shutil.copyfileobj(tar.extractfile(info), copy)  # type: ignore[arg-type]
                     open_part = partial(_open_part, copy if is_compressed else stream, start, info.size)
                     bundle.add(info.name, Member(info.size, open_part))
                 elif not info.isdir():
