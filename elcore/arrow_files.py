@@ -25,3 +25,12 @@ def to_bytes(batch: pa.RecordBatch, compression: str) -> bytes:
 
 def from_bytes(content: bytes) -> pa.RecordBatch:
     return pa.ipc.open_stream(content).read_next_batch()
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    """Return the content of a Parquet file."""
+    import pyarrow.parquet as pq
+
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, row_group_size=32_768, compression="zstd", use_dictionary=False)
+    return sink.getvalue().to_pybytes()

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from elcore.errors import InputError
+from elcore.feature_folder import TABLES
 
 FORMAT_VERSION = 2
-FEATURE_TABLES = ("capitals", "word_clusters", "word_vectors", "phrase_clusters")
 _ABOUT = "model.json"
 _FIELDS = {"format_version": int, "id": str, "language": str, "preset": str, "types": list}
 _REMEDY = "Copy the whole model folder again, or train it again."
@@ -68,7 +68,7 @@ def model_id(path: str | Path, features: str | Path | None = None, kb: str | Pat
 
 def hash_inputs(features: str | Path | None, *others: str | Path | None) -> str:
     """Hash the tables of a feature folder that a model uses, and other folders whole."""
-    tables = [Path(features, table) for table in FEATURE_TABLES] if features else []
+    tables = [Path(features, table) for table in TABLES.values()] if features else []
     return _hash_files(_content(tables + [Path(folder) for folder in others if folder]))
 
 

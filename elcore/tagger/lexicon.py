@@ -1,6 +1,5 @@
 """What the archive knows about words and phrases: the feature tables, joined for look-up."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,7 @@ from pyarrow import parquet
 
 from elcore.arrow_files import map_table, write_table
 from elcore.errors import InputError
-from elcore.model_folder import FEATURE_TABLES
+from elcore.feature_folder import DESCRIPTION, TABLES, read_description
 from elcore.text import CASES, fold
 from elcore.text.hashing import HashIndex, hash_strings
 
@@ -33,16 +32,14 @@ class Lexicon:
         return cls(pa.schema({"word": pa.string(), "hash": pa.uint64()}).empty_table(), _PHRASES.empty_table(), {})
 
     @classmethod
-    def from_features(cls, folder: Path, language: str, use: tuple[str, ...] = FEATURE_TABLES) -> "Lexicon":
+    def from_features(cls, folder: Path, language: str) -> "Lexicon":
         """Join the tables that `yearmark features` wrote."""
-        if not (folder / "features.json").is_file():
-            raise InputError(f"{folder}: not a feature folder. Pass the --out of `yearmark features`.")
-        about = json.loads((folder / "features.json").read_text("utf-8"))
-        if about["language"] != language:
-            raise InputError(f"{folder}: holds features for {about['language']!r}, but the model is for {language!r}.")
-        tables = {name: parquet.read_table(folder / name) for name in use if (folder / name).exists()}
-        origins = {name: origin for name, origin in about["origins"].items() if name in tables}
-        phrases = tables.pop("phrase_clusters", _PHRASES.empty_table()).select(_PHRASES.names).cast(_PHRASES)
+        about = read_description(folder / DESCRIPTION)
+        if about.language != language:
+            raise InputError(f"{folder}: holds features for {about.language!r}, but the model is for {language!r}.")
+        tables = {name: parquet.read_table(folder / name) for name in TABLES.values() if (folder / name).exists()}
+        origins = {name: origin for name, origin in about.origins.items() if name in tables}
+        phrases = tables.pop(TABLES["phrases"], _PHRASES.empty_table()).select(_PHRASES.names).cast(_PHRASES)
         words = _join(tables) if tables else cls.empty().words
         return cls(words, phrases.sort_by("phrase"), origins)
 
@@ -106,13 +103,13 @@ def _join(tables: dict[str, pa.Table]) -> pa.Table:
         spread[rows] = values[firsts]  # Of words with one key, the most frequent comes first.
         columns[name] = pa.FixedSizeListArray.from_arrays(spread.ravel(), values.shape[1])
 
-    if table := tables.get("capitals"):
+    if table := tables.get(TABLES["capitals"]):
         add("capitals", table, np.stack([table[case].to_numpy() for case in CASES], 1).astype(np.float32), 0)
-    if table := tables.get("word_clusters"):
+    if table := tables.get(TABLES["words"]):
         for size in sorted(pc.unique(table["n_clusters"]).to_pylist()):
             part = table.filter(pc.field("n_clusters") == size)
             add(f"clusters_{size}", part, part["cluster"].to_numpy().astype(np.int32)[:, None], -1)
-    if table := tables.get("word_vectors"):
+    if table := tables.get(TABLES["vectors"]):
         vectors = pc.list_flatten(table["vector"]).to_numpy().reshape(len(table), -1)
         vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
         add("vector", table, vectors.astype(np.float16), 0)

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -173,3 +174,11 @@ def test_too_many_rejects_give_status_3_and_are_published(spark, tmp_path):
         file.write("{broken\n")
     summary = run(archive, tmp_path / "out", only="capitals")
     assert (summary.documents, summary.rejected, summary.exit_code, summary.tables) == (60, 1, 3, ["capitals"])
+
+
+def test_only_some_tables_for_other_words_are_refused(first, tmp_path):
+    out = shutil.copytree(first[1], tmp_path / "features")
+    before = content(out)
+    with pytest.raises(InputError, match="was made with --language nl"):
+        run(first[0], out, language="zh", segmenter="jieba", only=("capitals",))
+    assert content(out) == before

@@ -1,4 +1,4 @@
-"""A folder of feature tables, and the file that says what their numbers mean."""
+"""A folder of feature tables on any file system. `elcore.feature_folder` defines its format."""
 
 import hashlib
 from dataclasses import dataclass
@@ -6,34 +6,15 @@ from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
 from pyspark.sql import SparkSession
 
 from cluster_features.counts import positions
-from jobs.commands.features.settings import Part
+from elcore.arrow_files import parquet_bytes
+from elcore.feature_folder import DESCRIPTION, TABLES, Description, Part, read_description
 from jobs.storage import FileSystem, locate
 
 KIND = "features"
-DESCRIPTION = "features.json"
-TABLES: dict[Part, str] = {
-    "words": "word_clusters",
-    "capitals": "capitals",
-    "vectors": "word_vectors",
-    "phrases": "phrase_clusters",
-}
 _ROWS_PER_FILE = 250_000
-
-
-class Description(BaseModel):
-    """`origins` names the numbering of each table. `lineage` stays for as long as no table is numbered anew."""
-
-    lineage: str
-    origins: dict[str, str]
-    language: str
-    segmenter: str
-    phrase_clusters: int | None
-    counted_by: str
-    window: int
 
 
 @dataclass(frozen=True)
@@ -49,7 +30,7 @@ class FeatureFolder:
 
     @cached_property
     def description(self) -> Description:
-        return Description.model_validate_json(self.fs.read(f"{self.path}/{DESCRIPTION}"))
+        return read_description(self.fs.download(f"{self.path}/{DESCRIPTION}"))
 
     @property
     def parts(self) -> list[Part]:
@@ -63,9 +44,9 @@ class FeatureFolder:
 
     def write(self, part: Part, table: pa.Table) -> None:
         for number, start in enumerate(range(0, max(len(table), 1), _ROWS_PER_FILE)):
-            sink = pa.BufferOutputStream()
-            pq.write_table(table.slice(start, _ROWS_PER_FILE), sink, compression="zstd", use_dictionary=False)
-            self.write_file(f"{TABLES[part]}/part-{number:05}.parquet", sink.getvalue().to_pybytes())
+            self.write_file(
+                f"{TABLES[part]}/part-{number:05}.parquet", parquet_bytes(table.slice(start, _ROWS_PER_FILE))
+            )
 
     def write_file(self, name: str, content: bytes) -> None:
         self.fs.write(f"{self.path}/{name}", content)

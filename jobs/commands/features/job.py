@@ -12,13 +12,14 @@ from cluster_features.counts import Vocabulary
 from cluster_features.exchange import kernel
 from cluster_features.samples import sample_clusters
 from cluster_features.shards import Shards
+from elcore.feature_folder import DESCRIPTION, TABLES, Part
 from elcore.formats.records import UNREADABLE
 from jobs.commands.features import words
 from jobs.commands.features.counting import Archive, Counts, choose_shards, count_years, counted_by
-from jobs.commands.features.folder import DESCRIPTION, KIND, TABLES, FeatureFolder, keep_missing
+from jobs.commands.features.folder import KIND, FeatureFolder, keep_missing
 from jobs.commands.features.phrases import listed_phrases, phrase_table
 from jobs.commands.features.plan import Plan
-from jobs.commands.features.settings import FeaturesSettings, Part
+from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.features.summary import FeaturesSummary
 from jobs.commands.shared.summary import progress
 from jobs.spark.session import spark_session
@@ -58,7 +59,7 @@ def run(settings: FeaturesSettings) -> FeaturesSummary:
             tables["phrases"] = phrase_table(archive, listed, vocabulary, tokenizer, n_clusters, n_shards, earlier)
         tables |= plan.carried()
         _write(staging, tables)
-        staging.write_file(DESCRIPTION, plan.describe(tables, counts.window).model_dump_json(indent=1).encode())
+        staging.write_file(DESCRIPTION, plan.describe(tables, counts.window).as_json())
     if "words" in plan.parts:
         checkpoints.clear()
 

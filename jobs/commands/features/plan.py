@@ -7,10 +7,11 @@ from pyspark.sql import SparkSession
 
 from cluster_features import vectors
 from elcore.errors import InputError
+from elcore.feature_folder import DESCRIPTION, TABLES, Description, Part
 from elcore.text import Tokenizer
 from jobs.commands.features.counting import counted_by
-from jobs.commands.features.folder import DESCRIPTION, KIND, TABLES, Description, FeatureFolder, table_fingerprint
-from jobs.commands.features.settings import FeaturesSettings, Part
+from jobs.commands.features.folder import KIND, FeatureFolder, table_fingerprint
+from jobs.commands.features.settings import FeaturesSettings
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.publish import read_manifest
 
@@ -30,10 +31,14 @@ class Plan:
             read_manifest(settings.extend, KIND, spark)
         folder = FeatureFolder.at(settings.extend or settings.out, spark)
         earlier = folder if folder.has(DESCRIPTION) and _same_words(folder.description, tokenizer) else None
-        if settings.extend and earlier is None:
+        keeps_tables = settings.only and set(folder.parts) - set(settings.only)
+        if earlier is None and (settings.extend or keeps_tables):
             was = folder.description
             segmenter = f" --segmenter {was.segmenter}" if was.language == "zh" else ""
-            raise InputError(f"{settings.extend}: was made with --language {was.language}{segmenter}. Pass the same.")
+            raise InputError(
+                f"{settings.extend or settings.out}: was made with --language {was.language}{segmenter}, and its "
+                "tables only fit words that are cut the same way. Pass the same."
+            )
         parts = [part for part in (folder.parts if settings.extend else TABLES) if part != "phrases"]
         plan = cls(settings, tokenizer, earlier, [*settings.only] or parts + ["phrases"] * settings.has_phrases)
         if settings.extend and folder.description.window < plan.window:

@@ -4,10 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from elcore.feature_folder import Part
 from jobs.commands.shared.archive_settings import LenientArchiveSettings
 from jobs.commands.shared.language_settings import LanguageSettings
-
-Part = Literal["words", "capitals", "vectors", "phrases"]
 
 
 class FeaturesSettings(LenientArchiveSettings, LanguageSettings):
