@@ -114,6 +114,11 @@ def _ship(context: SparkContext, name: str, content: list[Path]) -> str:
         archive = Path(tempfile.mkdtemp(dir=context._temp_dir), f"{name}.tar")
         with tarfile.open(archive, "w", dereference=True) as tar:
             for path in content:
-                tar.add(path, path.name)
+                tar.add(path, path.name, filter=_without_starters)
         context.addArchive(f"{archive.as_uri()}#{name}")
     return name
+
+
+def _without_starters(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """A job ships the one model that it uses apart from the code."""
+    return None if entry.isdir() and entry.name.startswith("elcore/starters/") else entry

@@ -1,6 +1,6 @@
 """Reading and writing the Parquet files of several years in one Spark job."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, SparkSession
@@ -17,6 +17,13 @@ from jobs.storage.publish import read_manifest
 TEXT_HASH = "sha2(coalesce(text, ''), 256)"
 VERSION_COLUMNS = {"id": "string", "date": "string", "text_hash": "string", "model_id": "string"}
 COLUMNS = VERSION_COLUMNS | {column.name: from_arrow_type(column.type).simpleString() for column in ANNOTATION}
+_YEAR_FOLDER = ".*/(?:year=|y=|pieces/)([^/]+)/"
+_READ_OPTIONS = {
+    "ignoreMissingFiles": "false",
+    "ignoreCorruptFiles": "false",
+    "recursiveFileLookup": "true",
+    "pathGlobFilter": "*.parquet",
+}
 
 
 @dataclass
@@ -35,21 +42,38 @@ class Counts:
         self.models |= other.models
 
 
-def read_years(spark: SparkSession, folders: Iterable[str], columns: Mapping[str, str]) -> DataFrame:
-    """Read folders whose names end in a year, with that year as `y`."""
+def read_years(spark: SparkSession, paths: Iterable[str], columns: Mapping[str, str]) -> DataFrame:
+    """Read the Parquet files at or under these paths, with the year in their folder's name as `y`."""
+    if not (globs := list(map(as_glob, paths))):
+        return no_rows(spark, {"y": "int", **columns})
     schema = ", ".join(f"{name} {kind}" for name, kind in columns.items())
-    year = f"coalesce(try_cast(regexp_extract(_metadata.file_path, '(-?[0-9]+)/[^/]+$') AS int), {UNDATED}) AS y"
-    options = {"ignoreMissingFiles": False, "ignoreCorruptFiles": False, "recursiveFileLookup": True}
-    return spark.read.schema(schema).options(**options).parquet(*map(as_glob, folders)).selectExpr(year, *columns)
+    year = f"coalesce(try_cast(regexp_extract(_metadata.file_path, '{_YEAR_FOLDER}') AS int), {UNDATED}) AS y"
+    return spark.read.schema(schema).options(**_READ_OPTIONS).parquet(*globs).selectExpr(year, *columns)
+
+
+def no_rows(spark: SparkSession, columns: Mapping[str, str]) -> DataFrame:
+    return spark.sql(f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in columns.items())} LIMIT 0")
+
+
+def read_published(
+    spark: SparkSession, output: Output, years: Collection[int], columns: Mapping[str, str] = VERSION_COLUMNS
+) -> DataFrame:
+    """Return each published document of these years once, also where a user has rearranged the files."""
+    published = output.years().keys() & years
+    rearranged = output.rearranged_years(published)
+    documents = read_years(spark, map(output.year_folder, published - rearranged), columns)
+    if not rearranged:
+        return documents
+    found = read_years(spark, (path for year in rearranged for path in output.year_files(year)), columns)
+    return documents.union(found.dropna(subset=["id", "model_id"]).dropDuplicates(["y", "id"]))
 
 
 def read_annotations(spark: SparkSession, path: str) -> DataFrame:
     """Return the published documents, with `year` null for those without a date."""
     output = _published(spark, path)
-    folders = [output.year_folder(year) for year in output.years()]
-    if not folders:
+    if not (years := output.years()):
         raise InputError(f"{path}: holds no documents yet. Run yearmark annotate first.")
-    return read_years(spark, folders, COLUMNS).selectExpr(*COLUMNS, f"nullif(y, {UNDATED}) AS year")
+    return read_published(spark, output, years, COLUMNS).selectExpr(*COLUMNS, f"nullif(y, {UNDATED}) AS year")
 
 
 def read_rejected(spark: SparkSession, path: str) -> DataFrame:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from elcore.errors import InputError
 from jobs.storage import FileSystem, locate
+from jobs.storage.fingerprints import fingerprint
 from jobs.storage.local import LocalFileSystem
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "_manifest.json"
 
 
@@ -32,6 +33,7 @@ class Swap:
     fs: FileSystem
     target: str
     work: str
+    is_table: bool = False
 
     def commit(self, staging: str, kind: str, details: Mapping[str, Any]) -> None:
         """Give a finished staging folder its manifest and make it the target."""
@@ -56,12 +58,19 @@ class Swap:
         fs.delete(self.work)
 
     def _keep_foreign_files(self) -> None:
-        """Carry over what a user put into the published folder, such as notes or a licence."""
+        """Carry over what a user put into the published folder, such as notes or a licence.
+
+        In a table, a user's own data would be read beside ours, so it gets a name that readers skip.
+        """
         previous = f"{self.work}/previous"
-        if self.fs.exists(f"{previous}/{MANIFEST}"):
-            ours = {*json.loads(self.fs.read(f"{previous}/{MANIFEST}"))["entries"], *self.fs.names(self.target)}
-            for name in set(self.fs.names(previous)) - ours:
-                self.fs.rename(f"{previous}/{name}", f"{self.target}/{name}")
+        if not self.fs.exists(f"{previous}/{MANIFEST}"):
+            return
+        manifest = json.loads(self.fs.read(f"{previous}/{MANIFEST}"))
+        ours = {*manifest["entries"], *self.fs.names(self.target)}
+        for name in set(self.fs.names(previous)) - ours:
+            is_data = name[0] not in "_." and (name.endswith(".parquet") or self.fs.is_folder(f"{previous}/{name}"))
+            kept_as = f"_{name}.{fingerprint(manifest, 8)}.set-aside" if self.is_table and is_data else name
+            self.fs.move(f"{previous}/{name}", f"{self.target}/{kept_as}")
 
 
 @contextmanager

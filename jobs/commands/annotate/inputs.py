@@ -1,158 +1,152 @@
-"""The input of one run: which files changed, their rows, and the keys of the files that did not."""
+"""Tonight's files beside the ledger's: which must be read, which are gone, and which have become damaged."""
 
-import uuid
-from collections.abc import Collection, Iterable
-from functools import reduce
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
 
+import numpy as np
 import pyarrow as pa
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema
+import pyarrow.compute as pc
 
-from elcore.errors import InputError
 from elcore.formats.documents import storable
-from elcore.formats.records import UNREADABLE
-from elcore.formats.text_hashes import MEASURED, measure_texts
-from jobs.annotations.ledger import KnownFile
-from jobs.annotations.output import Output
-from jobs.annotations.tables import read_years
-from jobs.annotations.years import UNDATED
-from jobs.commands.annotate.settings import AnnotateSettings
-from jobs.commands.shared.summary import progress
-from jobs.spark.archive import map_archive
+from elcore.formats.listing import each_value
+from elcore.formats.records import ReadOptions
+from elcore.formats.sources import file_format, named_by_path
+from jobs.annotations.ledger import SCHEMA, KnownFile, as_table, options_id, years_of
+from jobs.commands.annotate.reading import Reading
 from jobs.storage import locate
-from jobs.storage.fingerprints import fingerprint
-from jobs.storage.listing import list_archive, probe_files
-
-_KEYS = {"id": "string", "date": "string", "text_hash": "string", "source": "string", "position": "long"}
-_EMPTY_FILE = 2**32  # Stands among the 32-bit hashes of bad rows for a file that has no rows at all.
-_SURVEY = (
-    "count_if(reason IS NULL)",
-    "collect_set(if(reason IS NULL, NULL, hash(raw)))",
-    "count(reason)",
-    f"any(startswith(reason, '{UNREADABLE}'))",
-)
 
 
+@dataclass(frozen=True)
 class Inputs:
-    """Reads files on request, and keeps `ledger` (not yet published) in step with what it read."""
+    """All that is known about the input once it has been read. The tables have the ledger's columns."""
 
-    def __init__(self, spark: SparkSession, settings: AnnotateSettings, output: Output) -> None:
-        self._spark, self._settings, self._output = spark, settings, output
-        inside = output.root.removeprefix("file://") + "/"
-        listed = list_archive(spark, settings).files()
-        self.given = {
-            storable(file.path): file for file in listed if not file.path.removeprefix("file://").startswith(inside)
-        }
-        if not self.given:
-            raise InputError(f"{settings.archive}: holds nothing but this job's own output. Check --archive.")
-        self.read_now: set[str] = set()
-        self.forgotten: set[str] = set()
-        self._frames: list[DataFrame] = []
-        self._options = repr(settings.read_options())
+    reading: Reading
+    read: pa.Table
+    """The files that were read tonight."""
+    earlier: pa.Table
+    """Those of them that the ledger had, as it had them."""
+    skipped: pa.Table
+    """The files that were given and need no reading."""
+    others: pa.Table
+    """The known files that were not given."""
+    vanished: pa.Table
+    """Those of them that are first missed tonight."""
+    touched: set[int]
+    """The years of the files that were read, have vanished or have come back."""
 
-    def read_changed(self) -> None:
-        """Load the ledger, then read the files that are new, have changed, or could not be read last time."""
-        self.ledger = self._output.ledger()
-        self.before = dict(self.ledger.files)
-        trusted = {path: known for path, known in self.before.items() if not known.failed}
-        changed = [path for path in self.given if not self._describe(path).same_version(trusted.get(path))]
-        if len(changed) == len(self.given):
-            probe_files(list(self.given.values()), self._settings)
-        self.read(changed)
+    @property
+    def given(self) -> pa.Table:
+        return pa.concat_tables([self.skipped, self.read])
 
-    def read(self, paths: Collection[str]) -> None:
-        """Read files once, keep their rows on the executors' disks, and count them into the ledger."""
-        if not paths:
-            return
-        progress(f"Reading {len(paths):,} of {len(self.given):,} files")
-        files, schema = [self.given[path] for path in sorted(paths)], from_arrow_schema(MEASURED)
-        rows = map_archive(self._spark, self._settings, measure_texts, schema, files)
-        rows = rows.selectExpr("* EXCEPT (year)", f"coalesce(year, {UNDATED}) AS y")
-        self._frames.append(rows.persist(StorageLevel.DISK_ONLY))
-        found = {path: self._describe(path) for path in paths}
-        survey = rows.groupBy("source", "y").agg(*map(F.expr, _SURVEY))
-        for source, year, count, bad_rows, n_rejected, failed in survey.collect():
-            file = found[source]
-            file.documents |= {year: count} if count else {}
-            file.rejected += n_rejected
-            file.bad_rows.update(bad_rows)
-            file.failed |= bool(failed)
-        self._add_history(found)
-        self.ledger.files.update(found)
-        self.read_now.update(paths)
 
-    def rows(self) -> DataFrame:
-        """All rows that were read in this run, rejected ones included."""
-        return reduce(DataFrame.unionByName, self._frames)
+def needs_reading(listed: pa.Table, known: pa.Table, options: ReadOptions) -> pa.Array:
+    """Tell for each listed file whether it is new, has changed, or could not be read last time."""
+    before = known.select(["size", "modified", "options", "failed"]).take(rows_in(known, listed))
+    same = pc.and_(is_same_version(listed, before), pc.equal(before["options"], options_id(options)))
+    return pc.invert(pc.and_not(same, before["failed"]).fill_null(False))
 
-    def documents(self) -> DataFrame:
-        return self.rows().where("reason IS NULL")
 
-    def years_touched(self) -> set[int]:
-        """Return the years that the files read or forgotten in this run hold, or held."""
-        paths = self.read_now | self.forgotten
-        return {
-            year
-            for files in (self.before, self.ledger.files)
-            for path in paths & files.keys()
-            for year in files[path].documents
-        }
+def combine(listed: pa.Table, known: pa.Table, reading: Reading, options: ReadOptions) -> Inputs:
+    """Set what was read against what was known."""
+    is_given, is_read = _is_among(known, listed), _is_among(known, reading.files)
+    earlier, skipped, others = (_where(known, mask) for mask in (is_read, is_given & ~is_read, ~is_given))
+    was_gone = others["gone"].to_numpy()
+    is_gone = was_gone.copy()
+    is_gone[~was_gone] = _are_deleted(_where(others, ~was_gone)["path"])
+    vanished, returned = _where(others, is_gone & ~was_gone), skipped.filter(skipped["gone"])
+    read = _with_history(reading.files, earlier, known, years_of(vanished), options)
+    return Inputs(
+        reading=reading,
+        read=read,
+        earlier=earlier,
+        skipped=_with_gone(skipped, np.zeros(len(skipped), np.bool_)),
+        others=_with_gone(others, is_gone),
+        vanished=vanished,
+        touched=set().union(*map(years_of, (read, earlier, vanished, returned))),
+    )
 
-    def keys(self, years: Collection[int], paths: Iterable[str]) -> list[DataFrame]:
-        """Return the keys that these files hold in these years, from this run's rows or else from the stored keys."""
-        unread = [path for path in set(paths) - self.read_now if self.ledger.files[path].documents.keys() & years]
-        frames = [self.stored_keys(years, unread).withColumn("unread", F.lit(True))] if unread else []
-        if self._frames:
-            fresh = self.documents().where(f"y IN ({', '.join(map(str, years))})")
-            frames.append(fresh.selectExpr("y", *_KEYS, "characters", "false AS unread"))
-        return frames
 
-    def stored_keys(self, years: Collection[int], paths: Collection[str]) -> DataFrame:
-        """Return the keys that these files held in these years when they were last read."""
-        folders = [self._output.keys_folder(name, year) for year, name in self.ledger.keys.items() if year in years]
-        sources = self._spark.createDataFrame(pa.table({"source": pa.array(paths, pa.string())}))
-        return read_years(self._spark, folders, _KEYS).join(F.broadcast(sources), "source", "left_semi")
+def rows_in(table: pa.Table, wanted: pa.Table) -> pa.Array:
+    """Return the row in `table` of each wanted file, or null."""
+    if table["path"].equals(wanted["path"]):
+        return pa.array(np.arange(len(table)))
+    return pc.index_in(wanted["path"], table["path"]).combine_chunks()
 
-    def forget(self, all_others: bool) -> None:
-        """Drop files that were not given from the ledger: all, or those that were deleted from a touched year."""
-        touched = self.years_touched()
-        for path in self.ledger.files.keys() - self.given.keys():
-            if all_others or (self.ledger.files[path].documents.keys() & touched and self._is_deleted(path)):
-                self.forgotten.add(path)
-                del self.ledger.files[path]
 
-    def store_keys(self) -> None:
-        """Write anew, in one file each, the keys of the years that were touched."""
-        touched, name = self.years_touched(), uuid.uuid4().hex
-        years = touched & self.ledger.sources_by_year(self.ledger.files).keys()
-        if years:
-            keys = reduce(
-                DataFrame.unionByName, (keys.select("y", *_KEYS) for keys in self.keys(years, self.ledger.files))
-            )
-            tasks = min(len(years), self._spark.sparkContext.defaultParallelism)
-            keys.repartition(tasks, "y").write.partitionBy("y").parquet(self._output.keys_folder(name))
-            self._output.fs.sync(self._output.keys_folder(name))
-        kept = {year: folder for year, folder in self.ledger.keys.items() if year not in touched}
-        self.ledger.keys = kept | dict.fromkeys(years, name)
+def is_same_version(files: pa.Table, before: pa.Table) -> pa.ChunkedArray:
+    """Compare two tables row by row."""
+    return pc.and_(pc.equal(files["size"], before["size"]), pc.equal(files["modified"], before["modified"]))
 
-    def _add_history(self, found: dict[str, KnownFile]) -> None:
-        """A new file's bad rows are tolerated, unless this run prunes: the file may be a damaged copy of another."""
-        tolerated = {row for file in self.before.values() for row in file.tolerated}
-        wary = self._settings.prune and bool(self._output.years())
-        for path, file in found.items():
-            earlier = self.before.get(path)
-            if not (file.documents or file.rejected):
-                file.bad_rows = {_EMPTY_FILE}
-            file.tolerated = file.bad_rows & tolerated if earlier or wary else file.bad_rows
-            file.years_ever = set(file.documents) | (earlier.years_ever if earlier else set())
 
-    def _is_deleted(self, path: str) -> bool:
-        fs, full = locate(path, self._spark)
-        return not fs.exists(full)
+def _is_among(files: pa.Table, others: pa.Table) -> np.ndarray:
+    return rows_in(others, files).is_valid().to_numpy(zero_copy_only=False)
 
-    def _describe(self, path: str) -> KnownFile:
-        file = self.given[path]  # Its name within the archive can give its documents their id and date.
-        options = fingerprint((self._options, file.name), 12)
-        return KnownFile(size=file.size, modified=file.modified, options=options)
+
+def _where(files: pa.Table, mask: np.ndarray) -> pa.Table:
+    return files if mask.all() else files.filter(mask)  # Most nights skip nearly everything; that needs no copy.
+
+
+def _with_gone(files: pa.Table, gone: np.ndarray) -> pa.Table:
+    return files.set_column(SCHEMA.get_field_index("gone"), "gone", pa.array(gone))
+
+
+def _are_deleted(paths: pa.ChunkedArray) -> list[bool]:
+    """List each folder once for a run of its files. What cannot be listed is taken to be there."""
+    deleted: list[bool] = []
+    for folder, siblings in groupby(each_value(paths), posixpath.dirname):
+        fs, full = locate(folder or "/")
+        try:
+            names = set(map(storable, fs.names(full)))
+        except OSError:
+            names = None
+        deleted += [names is not None and posixpath.basename(path) not in names for path in siblings]
+    return deleted
+
+
+def _with_history(
+    read: pa.Table, earlier: pa.Table, known: pa.Table, vanished_years: set[int], options: ReadOptions
+) -> pa.Table:
+    """Judge the files that show any fault. The others are as if seen for the first time."""
+    has_fault = pc.or_(pc.greater(read["rejected"], 0), pc.equal(pc.list_value_length(read["years"]), 0))
+    faulty = read.filter(has_fault)
+    if not len(faulty):
+        return read
+    tolerated = set(pc.list_flatten(known["tolerated"]).to_pylist())
+    before = earlier.take(rows_in(earlier, faulty))
+    judged = (
+        _judge(file, old, tolerated) if old.path else _judge_new(file, tolerated, vanished_years, options)
+        for file, old in zip(_entries(faulty), _entries(before), strict=True)
+    )
+    return pa.concat_tables([read.filter(pc.invert(has_fault)), as_table(judged)])
+
+
+def _judge(file: KnownFile, before: KnownFile, tolerated: set[int]) -> KnownFile:
+    """A damaged file keeps the years that it had, for the keys that it holds back."""
+    emptied = bool(before.years or before.doubted_years) and not file.years
+    if not (file.failed or emptied or set(file.tolerated) - tolerated):
+        return file
+    lost_years = sorted(set(before.years) - set(file.years))
+    return replace(
+        file,
+        damaged=True,
+        years=file.years + lost_years,
+        documents=file.documents + [0] * len(lost_years),
+        tolerated=sorted(tolerated.intersection(file.tolerated)),
+        doubted_years=before.doubted_years,
+    )
+
+
+def _judge_new(file: KnownFile, tolerated: set[int], vanished_years: set[int], options: ReadOptions) -> KnownFile:
+    """A new file has given nothing, so it holds nothing back, unless it may be a bad copy of a table that vanished."""
+    is_table = file_format(file.path, options) is not None and not named_by_path(file.path, options)
+    is_suspect = file.failed or not file.years or set(file.tolerated) - tolerated
+    if not (is_table and is_suspect and vanished_years):
+        return file
+    still_tolerated = sorted(tolerated.intersection(file.tolerated))
+    return replace(file, damaged=True, tolerated=still_tolerated, doubted_years=sorted(vanished_years))
+
+
+def _entries(files: pa.Table) -> Iterator[KnownFile]:
+    return (KnownFile(**row) for batch in files.to_batches(8192) for row in batch.to_pylist())

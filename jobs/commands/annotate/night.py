@@ -1,130 +1,111 @@
-"""One run's decisions about years: which need a plan, which may be pruned, and which are settled afterwards."""
+"""Plan: which years need work, and what becomes of each of their documents."""
 
 from collections.abc import Collection
-from dataclasses import asdict
-from datetime import UTC, datetime
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from elcore.errors import InputError
-from jobs.annotations.ledger import SettledYear
-from jobs.annotations.output import Output
-from jobs.annotations.tables import VERSION_COLUMNS, read_years
+from jobs.annotations.ledger import sum_by_year, years_of
+from jobs.annotations.tables import VERSION_COLUMNS, read_published, read_years
 from jobs.annotations.years import label, parse_years
-from jobs.commands.annotate.inputs import Inputs
-from jobs.commands.annotate.plan import Fate, Plan
+from jobs.commands.annotate.keys import Keys, union
+from jobs.commands.annotate.moves import moved_documents, refuse_new_ids
+from jobs.commands.annotate.plan import Plan
 from jobs.commands.annotate.settings import AnnotateSettings
-from jobs.commands.shared.summary import progress
-from jobs.storage import locate
+from jobs.storage.fingerprints import fingerprint
+
+_ORIGIN = "CASE WHEN held AND given THEN 'held' WHEN given THEN 'input' ELSE 'elsewhere' END AS origin"
 
 
+@dataclass(frozen=True)
 class Night:
-    """`years` are those of the input that `--years` allows; `held` are the years that must not be pruned."""
+    """One run's view of the years. `published` has their manifests as the run found them."""
 
-    def __init__(self, settings: AnnotateSettings, output: Output, inputs: Inputs, model_id: str) -> None:
-        self._settings, self._output, self._inputs, self._model_id = settings, output, inputs, model_id
-        self._published = output.years()
-        self._allowed = parse_years(settings.years) if settings.years else None
-        self._sources = inputs.ledger.sources_by_year(inputs.given)
-        self.years = self._within(self._sources)
-        self.held = self._held_years() if settings.prune else set()
+    settings: AnnotateSettings
+    keys: Keys
+    model_id: str
+    published: dict[int, dict[str, Any]]
+
+    @cached_property
+    def documents(self) -> dict[int, int]:
+        """How many rows of the input are documents of each year."""
+        return {year: count for year, count in sum_by_year(self.keys.inputs.given, "documents").items() if count}
+
+    @cached_property
+    def years(self) -> set[int]:
+        """The input's years that `--years` allows."""
+        return self.allowed(self.documents)
+
+    @cached_property
+    def doubted(self) -> set[int]:
+        return years_of(self.keys.inputs.given, "doubted_years")
+
+    @cached_property
+    def prunable(self) -> set[int]:
+        return self.allowed(self.published) - self.doubted if self.settings.prune else set()
+
+    def allowed(self, years: Collection[int]) -> set[int]:
+        return set(years) & parse_years(self.settings.years) if self.settings.years else set(years)
+
+    def signature(self, year: int, manifest: dict[str, Any]) -> str:
+        """Hash all that decides a year's content, and the publication that has that content."""
+        return fingerprint((self._readings.get(year), self.model_id, manifest.get("publication")), 32)
+
+    def plan(self) -> Plan | None:
+        """Return the plan of the years that are not settled, if there are any."""
         self._refuse_nothing()
+        if not self.settings.prune:
+            refuse_new_ids(self.keys, self.settings.read_options())
+        years = self._unsettled()
+        if not years:
+            return None
+        frames = []
+        if from_years := self._years_to_leave():
+            moved = moved_documents(self.keys, from_years, self.years).persist()
+            left = {year for (year,) in moved.select("y").distinct().collect()}
+            frames += [moved.withColumn("origin", F.lit("moved"))] if left else []
+            years |= left
+        return Plan(union([*frames, *self._published_and_saved(years)], self._keys_by_origin(years)), years)
 
-    @property
-    def prunes_everywhere(self) -> bool:
-        """Whether the input is known to be the whole archive, so that other files can be forgotten."""
-        return self._settings.prune and self._allowed is None and not self.held
-
-    def plan(self, spark: SparkSession) -> Plan | None:
-        """Plan the years that are not settled, if there are any. This reads skipped files whose text is needed."""
-        while years := self._unsettled():
-            plan = Plan(self._rows(spark, years))
-            if not plan.unread:
-                return plan
-            plan.rows.unpersist()
-            self._inputs.read(plan.unread)
-            self._sources = self._inputs.ledger.sources_by_year(self._inputs.given)
-            self.years = self._within(self._sources)
-        return None
-
-    def years_to_prune(self, plan: Plan | None) -> set[int]:
-        """Return the years whose absent documents go. Pruning every published document is refused."""
-        if plan is None or not self._settings.prune:
-            return set()
-        pruned = {year for year, counts in plan.counts.items() if counts[Fate.ABSENT]} - self.held
-        if pruned and plan.published.total() == plan.published[Fate.ABSENT] and self.years <= plan.counts.keys():
-            raise InputError(
-                f"{self._settings.archive}: has none of the documents that are published, so --prune would remove "
-                "them all. Check --archive, --years and the field options, or start afresh with a new --out."
-            )
-        return pruned
-
-    def remember(self, plan: Plan | None, pruned: Collection[int]) -> None:
-        """Record what is settled now. This comes last: a run that dies earlier is simply planned again."""
-        ledger, self._published = self._inputs.ledger, self._output.years()
-        for year, counts in plan.counts.items() if plan else ():
-            absent = 0 if year in pruned else counts[Fate.ABSENT]
-            signature = self._signature(year)
-            ledger.settled[year] = SettledYear(signature=signature, conflicts=counts[Fate.CONFLICT], absent=absent)
-        for year in self.years.intersection(self._output.unfinished()):
-            self._output.fs.delete(self._output.pieces_folder(year))
-        self._inputs.store_keys()
-        ledger.last_run = datetime.now(UTC).isoformat(timespec="seconds")
-        ledger.model, ledger.read_options = locate(self._settings.model)[1], asdict(self._settings.read_options())
-        self._output.publish_ledger(ledger)
-
-    def _within(self, years: Collection[int]) -> set[int]:
-        return {year for year in years if self._allowed is None or year in self._allowed}
+    @cached_property
+    def _readings(self) -> dict[int, int]:
+        return sum_by_year(self.keys.inputs.given, "reading")
 
     def _refuse_nothing(self) -> None:
-        if self._sources and not self.years:
-            found = ", ".join(map(label, sorted(self._sources)))
-            raise InputError(f"--years {self._settings.years}: the archive only has documents of {found}.")
-        any_rejected = any(self._inputs.ledger.files[path].rejected for path in self._inputs.given)
-        if not (self._sources or any_rejected) and (self._settings.prune or not self._published):
-            raise InputError(f"{self._settings.archive}: holds no documents. Check --archive.")
-
-    def _held_years(self) -> set[int]:
-        """A row that cannot be read may be a document that seems absent, so new damage holds pruning back."""
-        held: set[int] = set()
-        for path in self._inputs.given:
-            file = self._inputs.ledger.files[path]
-            if file.damaged:
-                at_risk = self._published.keys() & (
-                    self._published if file.failed else file.years_ever or self._published
-                )
-                if at_risk - held:
-                    years = ", ".join(map(label, sorted(at_risk)))
-                    progress(f"Not pruning {years}: {path} is empty or has unreadable rows. Repair or remove them.")
-                held |= at_risk
-        return held
-
-    def _signature(self, year: int) -> str:
-        publication = self._published.get(year, {}).get("publication")
-        return self._inputs.ledger.signature(self._sources.get(year, []), self._model_id, publication)
+        if self.documents and not self.years:
+            found = ", ".join(map(label, sorted(self.documents)))
+            raise InputError(f"--years {self.settings.years}: the archive only has documents of {found}.")
+        any_rows = self.documents or self.keys.inputs.given["rejected"].to_numpy().any()
+        if not any_rows and (self.settings.prune or not self.published):
+            raise InputError(f"{self.settings.archive}: holds no documents. Check --archive.")
 
     def _unsettled(self) -> set[int]:
-        prunable = self._within(self._published) - self.held if self._settings.prune else set()
-        years = self.years & self._inputs.years_touched()
-        for year in self.years | prunable:
-            settled = self._inputs.ledger.settled.get(year)
-            if not settled or settled.signature != self._signature(year) or (settled.absent and year in prunable):
-                years.add(year)
-        return years
+        published = self.allowed(self.published)
+        disturbed = (published & self.keys.inputs.touched) | self.keys.output.rearranged_years(published)
+        return disturbed | {year for year in self.years | self.prunable if not self._is_settled(year)}
 
-    def _rows(self, spark: SparkSession, years: set[int]) -> DataFrame:
-        """Return the keys of these years in the input, in the published folders and in saved pieces."""
-        output = self._output
-        frames = [
-            keys.withColumns({"origin": F.lit("input"), "model_id": F.lit(self._model_id)})
-            for keys in self._inputs.keys(years, self._inputs.given)
-        ]
-        published = [output.year_folder(year) for year in years & self._published.keys()]
+    def _is_settled(self, year: int) -> bool:
+        settled = self.keys.ledger.settled.get(year)
+        if settled is None or settled.signature != self.signature(year, self.published.get(year, {})):
+            return False
+        return not (settled.absent and year in self.prunable)
+
+    def _years_to_leave(self) -> set[int]:
+        """Return the published years that may have documents which no file holds."""
+        inputs, settled = self.keys.inputs, self.keys.ledger.settled
+        stale = {year for year in self.published if year not in settled or settled[year].stale}
+        return self.allowed((stale | years_of(inputs.earlier) | years_of(inputs.vanished)) & self.published.keys())
+
+    def _keys_by_origin(self, years: set[int]) -> DataFrame:
+        keys = self.keys.tonight(years).where("NOT gone")
+        return keys.selectExpr("*", _ORIGIN).withColumn("model_id", F.lit(self.model_id))
+
+    def _published_and_saved(self, years: set[int]) -> list[DataFrame]:
+        spark, output = self.keys.spark, self.keys.output
         saved = [output.pieces_folder(year) for year in years.intersection(output.unfinished())]
-        for origin, folders in (("published", published), ("saved", saved)):
-            if folders:
-                frames.append(read_years(spark, folders, VERSION_COLUMNS).withColumn("origin", F.lit(origin)))
-        shape = spark.sql("SELECT '' AS source, 0L AS position, 0 AS characters, false AS unread LIMIT 0")
-        return reduce(lambda first, other: first.unionByName(other, allowMissingColumns=True), frames, shape)
+        frames = {"published": read_published(spark, output, years), "saved": read_years(spark, saved, VERSION_COLUMNS)}
+        return [frame.select("y", *VERSION_COLUMNS, F.lit(name).alias("origin")) for name, frame in frames.items()]

@@ -3,13 +3,14 @@
 Throughout, `y` is the year with UNDATED for null, so that it can be a join key and a folder name.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from enum import StrEnum
 
 import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from elcore.formats.text_hashes import is_revision_sql
 from jobs.commands.annotate.pieces import CELL, Cells
 
 
@@ -20,62 +21,93 @@ class Fate(StrEnum):
     SAVED = "saved"  # Annotated by a run that ended before it published this year.
     UNCHANGED = "unchanged"
     DUPLICATE = "duplicate"  # Another row has the same year, id and text.
-    CONFLICT = "conflict"  # A later row has the same year and id, and another text.
-    ABSENT = "absent"  # Published, but not in the input.
+    SUPERSEDED = "superseded"  # Another row has the same year and id, and a later revision of the text.
+    CONFLICT = "conflict"  # A later row has the same year and id, and an unrelated text.
+    # The others are published documents that the input lacks.
+    MOVED = "moved"  # The input has it under another date.
+    HELD = "held"  # Its file is damaged, so it may still be there.
+    ELSEWHERE = "elsewhere"  # A file that was not given holds it.
+    STALE = "stale"  # No known file holds it.
 
+
+ABSENT = (Fate.ELSEWHERE, Fate.STALE)
+"""The fates of the documents that `--prune` removes."""
 
 _DOCUMENT_COST = 100  # What an empty document costs, in characters.
 _DOCUMENT = "OVER (PARTITION BY id, y)"  # Spark sorts quickly only by its first key.
 _COMPARED = (
-    f"max(if(origin = 'input', struct(source, position, text_hash), NULL)) {_DOCUMENT} AS winner",
+    f"max(if(origin = 'input', struct(source, position, text_hash, sketch, characters), NULL)) {_DOCUMENT} AS last",
+    f"any(origin = 'input' AND revision IS NULL) {_DOCUMENT} AS lacks_revision",
     f"max(if(origin = 'published', version, NULL)) {_DOCUMENT} AS published",
     f"collect_list(if(origin = 'saved', version, NULL)) {_DOCUMENT} AS saved",
+    f"collect_set(origin) {_DOCUMENT} AS origins",
 )
+_IS_LAST = "source = last.source AND position = last.position"
+_REVISES = f"CASE WHEN text_hash != last.text_hash THEN {is_revision_sql('this', 'last')} ELSE false END AS revises"
+_AGE = "struct(date, if(lacks_revision, NULL, revision) AS revision, source, position, text_hash)"
+_WINNER = f"max(if(revises OR ({_IS_LAST}), {_AGE}, NULL)) {_DOCUMENT} AS winner"
 _FATE = f"""CASE
-    WHEN origin = 'published' THEN '{Fate.ABSENT}'
+    WHEN origin = 'published' AND array_contains(origins, 'moved') THEN '{Fate.MOVED}'
+    WHEN origin = 'published' AND array_contains(origins, 'held') THEN '{Fate.HELD}'
+    WHEN origin = 'published' AND array_contains(origins, 'elsewhere') THEN '{Fate.ELSEWHERE}'
+    WHEN origin = 'published' THEN '{Fate.STALE}'
+    WHEN text_hash != winner.text_hash AND (revises OR text_hash = last.text_hash) THEN '{Fate.SUPERSEDED}'
     WHEN text_hash != winner.text_hash THEN '{Fate.CONFLICT}'
     WHEN source != winner.source OR position != winner.position THEN '{Fate.DUPLICATE}'
     WHEN published <=> version THEN '{Fate.UNCHANGED}'
     WHEN array_contains(saved, version) THEN '{Fate.SAVED}'
     ELSE '{Fate.NEW}'
 END"""
-_GROUPS = ("y", "fate", "known", f"if(fate = '{Fate.NEW}', cell, NULL)")
-_NEEDS_READING = f"fate = '{Fate.NEW}' AND unread"
+# Keys of format version 1 have no sketch. Where one is needed, reading the file again gives it.
+_LACKS_SKETCH = f"sketch IS NULL AND any(text_hash != last.text_hash) {_DOCUMENT} AS lacks_sketch"
+_NEEDS_READING = f"unread AND (fate = '{Fate.NEW}' OR lacks_sketch)"
+_GROUPS = ("y", "fate", f"if(fate = '{Fate.NEW}', cell, NULL)")
 _TOTALS = ("count(*)", "sum(characters)", f"any({_NEEDS_READING})")
 
 
 class Plan:
-    """The fate of each input row, and of each published document that no input row matches.
+    """The fate of each input row of some years, and of each published document there that no input row matches.
 
     Of rows with one year and id the last wins, by path and then position, as it does when they come a night apart.
+    If others are revisions of its text, the latest of them all wins, by date and then revision.
     """
 
-    def __init__(self, rows: DataFrame) -> None:
-        """`rows` has keys from three values of `origin`: input (with the wanted `model_id`), published and saved."""
+    def __init__(self, rows: DataFrame, years: set[int]) -> None:
+        """`rows` has keys with an `origin`: input (with the wanted `model_id`), published or saved.
+
+        Those from moved, held and elsewhere only explain why the input lacks a published document.
+        """
+        self.years = years
         self.rows = (
             rows.selectExpr("*", "concat_ws(' ', text_hash, model_id, date) AS version")
-            .selectExpr("*", *_COMPARED)
-            .where("origin = 'input' OR (origin = 'published' AND winner IS NULL)")
+            .selectExpr("*", "struct(sketch, characters) AS this", *_COMPARED)
+            .where("origin = 'input' OR (origin = 'published' AND last IS NULL)")
+            .selectExpr("*", _REVISES)
+            .selectExpr("*", _WINNER, _LACKS_SKETCH)
             .selectExpr(
-                *("y", "id", "date", "text_hash", "source", "position", "characters", "unread", "winner"),
-                *(f"{CELL} AS cell", "published IS NOT NULL AS known", f"{_FATE} AS fate"),
+                *("y", "id", "date", "text_hash", "source", "position", "characters", "unread", "lacks_sketch"),
+                *("winner", f"{CELL} AS cell", f"{_FATE} AS fate"),
             )
             .persist()
         )
-        self.counts: dict[int, Counter[str]] = defaultdict(Counter)
-        self.published: Counter[str] = Counter()  # The fates of the documents that are published now.
+        self.counts: dict[int, Counter[str]] = {year: Counter() for year in years}
         characters: Counter[int] = Counter()
         totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS)).collect()
-        for year, fate, known, cell, count, size, _ in totals:
+        for year, fate, cell, count, size, _ in totals:
             self.counts[year][fate] += count
-            self.published[fate] += count if known else 0
             if fate == Fate.NEW:
                 characters[cell] += (size or 0) + count * _DOCUMENT_COST
-        self.unread: set[str] = set()  # Files that were skipped, but hold a text that is needed after all.
+        self.unread: list[str] = []  # Files that were skipped, but hold a text that is needed after all.
         if any(unread for *_, unread in totals):
-            self.unread = {row.source for row in self.rows.where(_NEEDS_READING).select("source").distinct().collect()}
+            self.unread = self.rows.where(_NEEDS_READING).select("source").distinct().toArrow()["source"].to_pylist()
         numbers = sorted(characters)
         self.cells = Cells(np.array(numbers, np.int64), np.array([characters[cell] for cell in numbers], np.int64))
+
+    def total(self, fate: Fate) -> int:
+        return sum(counts[fate] for counts in self.counts.values())
+
+    def absent(self, year: int) -> int:
+        return sum(self.counts[year][fate] for fate in ABSENT)
 
     def with_fate(self, *fates: Fate) -> DataFrame:
         return self.rows.where(self.rows.fate.isin(*map(str, fates)))

@@ -1,57 +1,18 @@
-"""What `annotate` and `status` report."""
+"""What `annotate` reports."""
 
-from pydantic import BaseModel
+from collections.abc import Collection
+
+import pyarrow as pa
+import pyarrow.compute as pc
 from rich.console import Console
-from rich.table import Table
 
-from jobs.annotations.output import Output
-from jobs.annotations.years import UNDATED, label
-from jobs.commands.shared.summary import Summary
-
-
-class YearStatus(BaseModel):
-    """A published year. `last_run` is when a run last changed it."""
-
-    year: int | None
-    documents: int
-    mentions: int
-    rejected: int
-    models: list[str]
-    last_run: str
-
-
-def year_statuses(output: Output) -> list[YearStatus]:
-    """Describe the published years from their manifests."""
-    rejected = output.rejected_by_year()
-    return [
-        YearStatus(
-            year=None if year == UNDATED else year,
-            documents=manifest["documents"],
-            mentions=manifest["mentions"],
-            rejected=rejected.get(year, 0),
-            models=manifest["models"],
-            last_run=manifest["published"],
-        )
-        for year, manifest in sorted(output.years().items())
-        if manifest
-    ]
-
-
-def year_table(years: list[YearStatus]) -> Table:
-    table = Table("year", box=None, pad_edge=False)
-    for name in ("documents", "mentions", "rejected"):
-        table.add_column(name, justify="right")
-    table.add_column("model")
-    table.add_column("last run (UTC)")
-    for each in years:
-        counts = (f"{count:,}" for count in (each.documents, each.mentions, each.rejected))
-        table.add_row(
-            label(UNDATED if each.year is None else each.year),
-            *counts,
-            " ".join(each.models),
-            each.last_run[:16].replace("T", " "),
-        )
-    return table
+from jobs.annotations.ledger import Ledger
+from jobs.annotations.tables import Counts
+from jobs.commands.annotate.inputs import Inputs, is_same_version, rows_in
+from jobs.commands.annotate.night import Night
+from jobs.commands.annotate.plan import Fate, Plan
+from jobs.commands.shared.summary import Summary, progress
+from jobs.commands.shared.year_status import YearStatus, print_stale, year_statuses, year_table
 
 
 class AnnotateSummary(Summary):
@@ -64,8 +25,11 @@ class AnnotateSummary(Summary):
     unchanged: int
     rejected: int
     duplicates: int
+    superseded: int
     outside_years: int
+    moved: int
     removed: int
+    stale: int
     files_read: int
     files_skipped: int
     files_unreadable: int
@@ -87,6 +51,72 @@ class AnnotateSummary(Summary):
             f"{self.rejected:,} rejected" + (f"; {self.removed:,} documents removed" if self.removed else "")
         )
         console.print(f"{self.tokens:,} tokens in {self.seconds:,.1f} s ({self.tokens / self.seconds:,.0f} a second)")
+        if self.moved:
+            console.print(f"{self.moved:,} documents moved to a corrected date")
+        if self.superseded:
+            console.print(f"{self.superseded:,} in _superseded: a later revision is published")
+        print_stale(console, self.stale)
         for reason, count in self.reject_reasons.items():
             console.print(f"{count:,} in _rejected: {reason}")
         console.print(f"Parquet: {self.out}")
+
+
+def summarize(
+    night: Night, plan: Plan | None, pruned: Collection[int], work: dict[int, Counts], ledger: Ledger, seconds: float
+) -> AnnotateSummary:
+    inputs, output = night.keys.inputs, night.keys.output
+    given, years = inputs.given, year_statuses(output, ledger)
+    conflicts = sum(ledger.settled[year].conflicts for year in night.years)
+    read = _rejected(given) + sum(night.documents[year] for year in night.years)
+    rejected, annotated = _rejected(given) + conflicts, sum(counts.documents for counts in work.values())
+    return AnnotateSummary(
+        out=output.root,
+        model_id=night.model_id,
+        read=read,
+        annotated=annotated,
+        unchanged=read - annotated - rejected,
+        rejected=rejected,
+        duplicates=plan.total(Fate.DUPLICATE) if plan else 0,
+        superseded=sum(output.counts_by_year(output.superseded).values()),
+        outside_years=_rows(given) - read,
+        moved=plan.total(Fate.MOVED) if plan else 0,
+        removed=sum(map(plan.absent, pruned)) if plan else 0,
+        stale=sum(year.stale for year in years),
+        files_read=len(inputs.read),
+        files_skipped=len(inputs.skipped),
+        files_unreadable=len(inputs.read.filter(inputs.read["failed"])),
+        tokens=sum(counts.tokens for counts in work.values()),
+        mentions=sum(counts.mentions for counts in work.values()),
+        seconds=seconds,
+        too_many_rejected=_too_many_rejected(inputs, conflicts, night.settings.max_rejected, output.rejected),
+        reject_reasons=output.reject_reasons(),
+        years=years,
+    )
+
+
+def _too_many_rejected(inputs: Inputs, conflicts: int, max_rejected: float, table: str) -> bool:
+    """Judge the whole input, and also tonight's files alone, whose damage a large archive would dilute.
+
+    A file that cannot be read raises the alarm once, and again only when it changes.
+    """
+    before = inputs.earlier.take(rows_in(inputs.earlier, inputs.read))
+    failed_before = pc.and_(is_same_version(inputs.read, before), before["failed"]).fill_null(False)
+    tonight = inputs.read.filter(pc.invert(pc.and_(failed_before, inputs.read["failed"])))
+    failed = tonight["path"].filter(tonight["failed"])
+    if len(failed) and max_rejected < 1:
+        progress(f"{failed[0]} could not be read to its end, so any number of documents may be missing.")
+        return True
+    everything = pa.concat_tables([inputs.skipped, tonight])
+    for files, count in ((everything, _rejected(everything) + conflicts), (tonight, _rejected(tonight))):
+        if count > max_rejected * (rows := _rows(files)):
+            progress(f"{count:,} of {rows:,} rows were rejected, above --max-rejected. See {table}.")
+            return True
+    return False
+
+
+def _rejected(files: pa.Table) -> int:
+    return pc.sum(files["rejected"], min_count=0).as_py()
+
+
+def _rows(files: pa.Table) -> int:
+    return _rejected(files) + pc.sum(pc.list_flatten(files["documents"]), min_count=0).as_py()

@@ -13,12 +13,13 @@ from pyspark.sql import functions as F
 import elcore
 from elcore.model_folder import read_about
 from elcore.udf import ShippedModel, annotate_documents, ship_model
+from jobs.annotations.ledger import in_years
 from jobs.annotations.output import Output
-from jobs.annotations.tables import COLUMNS, Counts, read_years, write_years
+from jobs.annotations.tables import COLUMNS, Counts, read_published, read_years, write_years
 from jobs.annotations.years import label
 from jobs.commands.annotate.inputs import Inputs
 from jobs.commands.annotate.pieces import TASKS_PER_CORE, Cells, task_count
-from jobs.commands.annotate.plan import Fate, Plan
+from jobs.commands.annotate.plan import ABSENT, Fate, Plan
 from jobs.commands.shared.summary import progress
 
 PIECE_SECONDS = 300
@@ -35,15 +36,15 @@ class Writer:
         self._spark = plan.rows.sparkSession
         self._published = output.years().keys()
         self._resumed = set(output.unfinished())
-        self._sources = inputs.ledger.sources_by_year(inputs.given)
         self._annotated: dict[int, Counts] = defaultdict(Counts)
-        self._removed = {year: count for year in pruned if (count := plan.counts[year][Fate.ABSENT])}
+        self._pruned = set(pruned)
 
     def run(self, model: Path, piece_characters: int | None) -> dict[int, Counts]:
         """Return what the model did, by year. Unless their size is given, pieces follow the measured speed."""
         todo, per_core, model_id = self._plan.cells, _first_piece(model), elcore.model_id(model)
-        waiting = {year for year, counts in self._plan.counts.items() if counts[Fate.NEW] or counts[Fate.SAVED]}
-        waiting.update(self._removed)
+        changing = (Fate.NEW, Fate.SAVED, Fate.MOVED)
+        waiting = {year for year, counts in self._plan.counts.items() if any(counts[fate] for fate in changing)}
+        waiting |= self._pruned | self._output.rearranged_years(self._plan.years & self._published)
         while True:
             whole = sorted(waiting.difference(todo.years))
             self._publish(whole, model_id)
@@ -63,8 +64,7 @@ class Writer:
         wanted = self._plan.with_fate(Fate.NEW).where(f"cell BETWEEN {piece.numbers[0]} AND {piece.numbers[-1]}")
         identity = ["position", "source", "y", "id", "text_hash"]
         documents = (
-            self._inputs.documents()
-            .where(f"y BETWEEN {years[0]} AND {years[-1]}")
+            self._inputs.reading.documents.where(f"y BETWEEN {years[0]} AND {years[-1]}")
             .join(wanted.select(*identity, "cell"), identity)
             .repartitionById(int(tasks.max()) + 1, piece.task_column(tasks))
             .select("y", "id", "date", "text_hash", "text")
@@ -99,7 +99,7 @@ class Writer:
 
     def _expected(self, year: int) -> int:
         counts = self._plan.counts[year]
-        kept = counts[Fate.UNCHANGED] + counts[Fate.ABSENT] - self._removed.get(year, 0)
+        kept = counts[Fate.UNCHANGED] + counts[Fate.HELD] + (0 if year in self._pruned else self._plan.absent(year))
         return counts[Fate.NEW] + counts[Fate.SAVED] + kept
 
     def _is_ready(self, year: int) -> bool:
@@ -117,9 +117,9 @@ class Writer:
         new = {year: output.pieces_folder(year) for year in years if output.fs.exists(output.pieces_folder(year))}
         arriving = plan.with_fate(Fate.NEW, Fate.SAVED)
         if old:
-            pruned = plan.with_fate(Fate.ABSENT).where(F.col("y").isin(list(self._removed)))
-            leaving = arriving.unionByName(pruned).select("y", "id")
-            parts.append(read_years(self._spark, old.values(), COLUMNS).join(leaving, ["y", "id"], "left_anti"))
+            pruned = plan.with_fate(*ABSENT).where(F.col("y").isin(list(self._pruned)))
+            leaving = arriving.union(pruned).union(plan.with_fate(Fate.MOVED)).select("y", "id")
+            parts.append(read_published(self._spark, output, old, COLUMNS).join(leaving, ["y", "id"], "left_anti"))
         if new:
             pieces = read_years(self._spark, new.values(), COLUMNS).where(F.col("model_id") == model_id)
             same = [pieces[name].eqNullSafe(arriving[name]) for name in ("y", "id", "text_hash", "date")]
@@ -134,13 +134,12 @@ class Writer:
         return write_years(merged, years, output)
 
     def _manifest(self, year: int, counts: Counts) -> dict[str, object]:
-        sources, files = self._sources.get(year, []), self._inputs.ledger.files
-        inputs = [{"path": path, "size": files[path].size, "modified": files[path].modified} for path in sources]
+        inputs = in_years(self._inputs.given.select(["path", "size", "modified", "years"]), [year]).sort_by("path")
         return {
             **vars(counts),
             "models": sorted(counts.models),
             "n_inputs": len(inputs),
-            "inputs": inputs[-MAX_LISTED_INPUTS:],
+            "inputs": inputs[-MAX_LISTED_INPUTS:].drop_columns("years").to_pylist(),
         }
 
 

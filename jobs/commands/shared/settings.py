@@ -3,7 +3,7 @@
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from elcore.errors import InputError
 
@@ -17,7 +17,13 @@ INPUT_PATHS = (
 )
 """The fields, in any command, that name files or folders to read."""
 
+
+def _read_percentage(share: object) -> object:
+    return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
+
+
 LanguageCode = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
+Share = Annotated[float, BeforeValidator(_read_percentage), Field(ge=0, le=1)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")]
 
 

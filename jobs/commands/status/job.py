@@ -4,8 +4,8 @@ from rich.console import Console
 
 from jobs.annotations.output import KIND, Output
 from jobs.annotations.years import label
-from jobs.commands.annotate.summary import YearStatus, year_statuses, year_table
 from jobs.commands.shared.summary import Summary
+from jobs.commands.shared.year_status import YearStatus, print_stale, year_statuses, year_table
 from jobs.commands.status.settings import StatusSettings
 from jobs.storage import locate
 from jobs.storage.publish import read_manifest
@@ -17,6 +17,8 @@ class StatusSummary(Summary):
     documents: int
     mentions: int
     rejected: int
+    superseded: int
+    stale: int
     last_run: str | None
     unfinished: list[str]
     years: list[YearStatus]
@@ -24,6 +26,7 @@ class StatusSummary(Summary):
     def render(self, console: Console) -> None:
         console.print(year_table(self.years))
         console.print(f"\n{self.documents:,} documents, {self.mentions:,} mentions, {self.rejected:,} rejected rows")
+        print_stale(console, self.stale)
         console.print(f"Last complete run: {self.last_run or 'none'}")
         if self.unfinished:
             console.print(f"Under way, or left for the next run to finish: {', '.join(self.unfinished)}")
@@ -32,12 +35,15 @@ class StatusSummary(Summary):
 def run(settings: StatusSettings) -> StatusSummary:
     read_manifest(settings.out, KIND)
     output = Output(*locate(settings.out))
-    years = year_statuses(output)
+    ledger = output.ledger()
+    years = year_statuses(output, ledger)
     return StatusSummary(
         documents=sum(year.documents for year in years),
         mentions=sum(year.mentions for year in years),
-        rejected=sum(output.rejected_by_year().values()),
-        last_run=output.ledger().last_run,
+        rejected=sum(output.counts_by_year(output.rejected).values()),
+        superseded=sum(output.counts_by_year(output.superseded).values()),
+        stale=sum(year.stale for year in years),
+        last_run=ledger.last_run,
         unfinished=[label(year) for year in output.unfinished()],
         years=years,
     )

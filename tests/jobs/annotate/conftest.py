@@ -23,7 +23,11 @@ class Nights:
             row if isinstance(row, str) else json.dumps(dict(zip(("id", "date", "text"), row, strict=True)))
             for row in rows
         ]
-        (self.archive / name).write_text("".join(f"{line}\n" for line in lines))
+        self.save(name, "".join(f"{line}\n" for line in lines))
+
+    def save(self, name, text):
+        (self.archive / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.archive / name).write_text(text)
         os.utime(self.archive / name, (next(self._clock),) * 2)
 
     def run(self, name="", **flags):
@@ -37,8 +41,14 @@ class Nights:
     def keys(self):
         return sorted((row["year"] or 0, row["id"]) for row in self.rows())
 
-    def rejects(self):
-        rows = ds.dataset(self.out / "_rejected").to_table().to_pylist()
+    def texts(self):
+        """Return each document's text hash by its year and id; a key that is there twice fails."""
+        found = {(row["year"], row["id"]): row["text_hash"] for row in self.rows()}
+        assert len(found) == len(self.rows())
+        return found
+
+    def rejects(self, table="_rejected"):
+        rows = ds.dataset(self.out / table).to_table().to_pylist()
         return sorted((row["source"].rpartition("/")[2], row["position"]) for row in rows)
 
     def files(self, year):
