@@ -32,6 +32,7 @@ from jobs.commands.pack.settings import PackSettings
 from jobs.commands.prepare.settings import PrepareSettings
 from jobs.commands.report.settings import ReportSettings
 from jobs.commands.run.settings import RunSettings
+from jobs.commands.search.settings import SearchSettings
 from jobs.commands.shared.settings import POSITIONAL, Settings, bare_type, flag, item_type
 from jobs.commands.status.settings import StatusSettings
 from jobs.commands.tag.settings import TagSettings
@@ -53,6 +54,7 @@ COMMANDS: dict[str, type[Settings]] = {
     "prepare": PrepareSettings,
     "report": ReportSettings,
     "run": RunSettings,
+    "search": SearchSettings,
     "status": StatusSettings,
     "tag": TagSettings,
     "train": TrainSettings,
@@ -86,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
             argument_default=argparse.SUPPRESS,
         )
         for key, field in sorted(settings.model_fields.items(), key=lambda item: not item[1].is_required()):
-            _add_field(command, key, field)
+            _add_field(command, field.alias or key, field)
         command.add_argument("--json", action="store_true", default=False, help="Print the result as one JSON object.")
     return parser
 

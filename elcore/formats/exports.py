@@ -41,25 +41,42 @@ def mention_table(documents: pa.RecordBatch, names: Names) -> pa.Table:
     return pa.table({**columns, "entity_name": names(columns["entity_id"])})
 
 
-def keyword_table(documents: pa.RecordBatch, names: Names, limit: int) -> pa.Table:
-    """Return each document's entities and unlinked names: the highest sum of scores first, then the earliest.
+def names_by_document(documents: pa.RecordBatch, names: Names) -> Iterator[list[dict[str, Any]]]:
+    """Yield each document's entities and unlinked names: the highest sum of scores first, then the earliest.
 
-    An entity goes by its name in the KB, or else by its longest spelling in the document.
+    An entity goes by its name in the KB, or else by its longest spelling in the document. It has the `type`, `score`
+    and `link_score` of its surest mention, and the `offsets` of all.
     """
     known = iter(names(documents["mentions"].flatten().field("entity_id")).to_pylist())
-    keywords, entity_ids = [], []
     for mentions in documents["mentions"].to_pylist():
         groups = defaultdict(list)
         for mention in mentions:
             spelling = " ".join(mention["text"].split())
-            key = mention["entity_id"], None if mention["entity_id"] else spelling.casefold()
-            groups[key].append((mention["score"], next(known) or spelling))
-        best = sorted(groups.items(), key=lambda group: -sum(score for score, _ in group[1]))[:limit]
-        keywords.append([max((name for _, name in found), key=len) for _, found in best])
-        entity_ids.append([entity_id for (entity_id, _), _ in best])
+            mention["name"] = next(known) or spelling
+            groups[mention["entity_id"], None if mention["entity_id"] else spelling.casefold()].append(mention)
+        yield list(map(_summarize, sorted(groups.values(), key=lambda group: -sum(each["score"] for each in group))))
+
+
+def _summarize(mentions: list[dict[str, Any]]) -> dict[str, Any]:
+    surest = max(mentions, key=lambda each: each["score"])
+    return {
+        "name": max((each["name"] for each in mentions), key=len),
+        "entity_id": surest["entity_id"],
+        "type": surest["type"],
+        "score": round(surest["score"], 4),
+        "link_score": surest["link_score"] and round(surest["link_score"], 4),
+        "mentions": len(mentions),
+        "offsets": [(each["start"], each["end"]) for each in mentions],
+    }
+
+
+def keyword_table(documents: pa.RecordBatch, names: Names, limit: int) -> pa.Table:
+    """Return the first of each document's names, and their entities."""
+    best = [found[:limit] for found in names_by_document(documents, names)]
     columns = {name: documents[name] for name in ("year", "id", "date")}
-    strings = pa.list_(pa.string())
-    return pa.table({**columns, "keywords": pa.array(keywords, strings), "entity_ids": pa.array(entity_ids, strings)})
+    for column, field in (("keywords", "name"), ("entity_ids", "entity_id")):
+        columns[column] = pa.array([[each[field] for each in found] for found in best], pa.list_(pa.string()))
+    return pa.table(columns)
 
 
 def as_json_lines(rows: Iterable[dict[str, Any]]) -> bytes:

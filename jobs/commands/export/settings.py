@@ -1,21 +1,37 @@
 """Settings of `export`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from jobs.commands.shared.result_settings import ResultSettings
 from jobs.commands.shared.settings import LanguageCode
 
 
 class ExportSettings(ResultSettings):
-    """Write annotations as one file: a table of mentions, keywords, training data, or the annotated texts."""
+    """Write annotations as a table of mentions, keywords, training data, texts, or requests for a search engine."""
 
-    format: Literal["csv", "jsonl", "keywords", "conll", "ccks", "text"] = Field(
+    out: str = Field(description="The file to write; for bulk and with --parts, the folder.")
+    format: Literal["csv", "jsonl", "keywords", "conll", "ccks", "text", "bulk"] = Field(
         description="csv, jsonl: a row per mention. keywords: a row per document. conll, ccks: labelled text. "
-        "text: the exact text that the offsets count in."
+        "text: the exact text that the offsets count in. bulk: documents for OpenSearch or Elasticsearch."
     )
+    parts: bool = Field(False, description="For a large export: let the executors write a folder of unsorted files.")
+    since: str | None = Field(
+        None, description="For bulk: the last export that was sent. Only what has changed or gone since is written."
+    )
+    with_text: bool = Field(False, description="For bulk: add each document's text.")
     max_keywords: int = Field(10, ge=1, description="The most keywords for one document.")
     language: LanguageCode | None = Field(
         None, description="How conll splits the text. Default: the language of the model used."
     )
+
+    @model_validator(mode="after")
+    def _check_bulk_flags(self) -> Self:
+        if self.format != "bulk" and (self.since or self.with_text):
+            raise ValueError("--since and --with-text need --format bulk.")
+        return self
+
+    @property
+    def needs_text(self) -> bool:
+        return self.with_text or self.format in ("conll", "ccks", "text")

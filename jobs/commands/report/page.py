@@ -1,106 +1,96 @@
-"""Turn the figures into one HTML page that needs no network."""
+"""Turn the content into one HTML page that needs no network."""
 
 import base64
 import hashlib
-from dataclasses import asdict, dataclass
+from collections import Counter
+from datetime import UTC, datetime
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
-from plotly.offline import get_plotlyjs
 
-from elcore.kb.store import KnowledgeBase
-from jobs.commands.report.figures import Name, Year, drift_advice
+from jobs.answers.timeline import Count
+from jobs.commands.report import downloads, drift, problems
+from jobs.commands.report.content import MAX_NAMES, Content, Passage, Profile
 
-EXCERPT_CHARACTERS = 900
-
-
-class Piece(NamedTuple):
-    """A stretch of a sample: plain, or a mention, whose `row` is its number in the page's lists of names."""
-
-    text: str
-    type: str | None = None
-    row: int | None = None
-    label: str = ""
-    linked: bool = False
+_SCRIPTS = ("dom.js", "address.js", "lists.js", "timeline.js", "profile.js", "main.js")
+_MAX_ID_CHARACTERS = 120
 
 
-@dataclass
-class Content:
-    """Everything on the page. A sample has `id`, `date`, `mentions`, and an `excerpt` that starts at `origin`."""
-
-    source: str
-    language: str | None
-    years: list[Year]
-    names: list[Name]
-    samples: list[Any]
-    rejected: int
-    reasons: list[Any]
-    clusters: dict[str, list[tuple[int, list[str]]]]
-
-
-def render(content: Content, kb: KnowledgeBase | None) -> str:
-    """Return the page. All text is escaped, and its policy lets only our two scripts run."""
-    ids = [name.key for name in content.names if name.linked]
-    ids += [each.entity_id for sample in content.samples for each in sample.mentions if each.entity_id]
-    entities = _describe(ids, kb)
-    names = [_listed(number, name, entities) for number, name in enumerate(content.names)]
-    rows = {(name.linked, name.key): number for number, name in enumerate(content.names)}
-    assets = files(__package__)
-    scripts = [get_plotlyjs(), assets.joinpath("report.js").read_text("utf-8")]
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+def render(content: Content) -> str:
+    """Return the page. All text is escaped, and its policy lets only our own script run."""
+    assets = files(__package__) / "assets"
+    script = "\n".join(['"use strict";', *((assets / name).read_text("utf-8") for name in _SCRIPTS)])
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: (assets / name).read_text("utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters["number"] = "{:,}".format
     environment.filters["percent"] = lambda rate: "–" if rate is None else f"{rate:.1%}"
-    return environment.from_string(assets.joinpath("report.html").read_text("utf-8")).render(
+    environment.filters["address"] = lambda name: "#" + urlencode({"name": name})
+    return environment.get_template("report.html").render(
         content=content,
-        entities=[name for name in names if name["linked"]],
-        missing=[name for name in names if not name["linked"]],
-        samples=[(sample, _pieces(sample, rows, entities)) for sample in content.samples],
-        advice=drift_advice(content.years),
-        data={
-            "years": [asdict(year) for year in content.years if year.year is not None],
-            "names": [{"name": name["name"], "about": name["about"], "years": name["years"]} for name in names],
-        },
-        style=assets.joinpath("report.css").read_text("utf-8"),
-        scripts=scripts,
-        script_hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+        language=content.language or "und",
+        has_links=any(year.linked for year in content.years),
+        made=datetime.now(UTC).date(),
+        shared_labels=_shared_labels(content),
+        max_names=MAX_NAMES,
+        sure=problems.SURE,
+        signals=drift.signals(content.years),
+        verdict=drift.judge(content.years),
+        downloads=downloads,
+        data=_data(content),
+        style=(assets / "report.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _describe(ids: list[str], kb: KnowledgeBase | None) -> dict[str, tuple[str | None, str]]:
-    """Return the name and the first fact of each entity."""
-    if kb is None:
-        return {}
-    rows = kb.find(ids)
-    found = zip(ids, kb.take("name", rows).to_pylist(), kb.take("facts", rows).to_pylist(), strict=True)
-    return {id: (name, facts[0]["object"][:160] if facts else "") for id, name, facts in found}
+def _shared_labels(content: Content) -> set[str]:
+    """Return the names that several listed entities have. The list adds their ids."""
+    counts = Counter(content.names[key].label for key in content.profiles if content.names[key].entity_id)
+    return {label for label, count in counts.items() if count > 1}
 
 
-def _listed(number: int, name: Name, entities: dict[str, tuple[str | None, str]]) -> dict[str, Any]:
-    spellings = [spelling for spelling, _ in name.spellings.most_common()]
-    known, about = entities.get(name.key, (None, "")) if name.linked else (None, "")
-    shown = known or spellings[0]
+def _data(content: Content) -> dict[str, Any]:
+    """Return what the script needs to show a chosen name."""
     return {
-        "number": number,
-        "linked": name.linked,
-        "id": name.key if name.linked else "",
-        "name": shown,
-        "about": about,
-        "also": [spelling for spelling in spellings if spelling != shown],
-        "type": name.types.most_common(1)[0][0],
-        "mentions": name.mentions,
-        "years": name.by_year,
+        "periods": [period._asdict() for period in content.periods],
+        "names": [_profile(key, profile, content) for key, profile in content.profiles.items()],
     }
 
 
-def _pieces(sample: Any, rows: dict[tuple[bool, str], int], entities: dict[str, tuple[str | None, str]]) -> list[Piece]:
-    text, pieces, position = sample.excerpt, [Piece("… " if sample.origin else "")], 0
-    for mention in sample.mentions:
-        start, end, entity_id = mention.start - sample.origin, mention.end - sample.origin, mention.entity_id
-        if position <= start and end <= len(text):
-            name, about = entities.get(entity_id, (None, ""))
-            label = " · ".join(filter(None, [mention.type, name, entity_id or "no link", about]))
-            row = rows.get((bool(entity_id), entity_id or " ".join(mention.text.lower().split())))
-            pieces += [Piece(text[position:start]), Piece(text[start:end], mention.type, row, label, bool(entity_id))]
-            position = end
-    return [*pieces, Piece(text[position:] + (" …" if len(text) == EXCERPT_CHARACTERS else ""))]
+def _profile(key: str, profile: Profile, content: Content) -> dict[str, Any]:
+    name = content.names[key]
+    return {
+        "key": key,
+        "label": name.label,
+        "entity": name.entity_id,
+        "type": name.type,
+        "about": name.about,
+        "spellings": name.spellings,
+        "mentions": name.mentions,
+        "documents": sum(count.documents for count in profile.counts.values()),
+        "undated": profile.counts.get(None, Count()).mentions,
+        "counts": {period: count.mentions for period, count in sorted(profile.counts.items(), key=str) if period},
+        "passages": list(map(_passage, profile.passages)),
+        "companions": [
+            {"key": each["name"], "label": content.names[each["name"]].label, "together": each["together"]}
+            for each in profile.companions
+        ],
+    }
+
+
+def _passage(passage: Passage) -> dict[str, Any]:
+    mention = passage.mention
+    return {
+        "date": mention["date"] if mention["year"] else None,
+        "id": mention["id"][:_MAX_ID_CHARACTERS],
+        "score": round(mention["score"], 2),
+        "linkScore": mention["link_score"] and round(mention["link_score"], 2),
+        "parts": passage.snippet,
+    }

@@ -1,4 +1,4 @@
-"""What `report` and `export` share."""
+"""What `search`, `report` and `export` share."""
 
 from pydantic import Field
 
@@ -6,10 +6,9 @@ from jobs.commands.shared.archive_settings import ArchiveOptions, Years
 
 
 class ResultSettings(ArchiveOptions):
-    """Settings of a command that turns annotations into one file."""
+    """Settings of a command that reads annotations."""
 
     annotations: str = Field(description="The --out of `yearmark annotate`.")
-    out: str = Field(description="The file to write.")
     archive: str | None = Field(
         None, description="Where the texts are. Default: the files that annotate read, with its options."
     )

@@ -13,7 +13,7 @@ POSITIONAL = "positional"
 INPUT_PATHS = (
     *("archive", "source", "labelled", "train", "dev", "test", "user_dictionary", "phrases", "extend"),
     *("links", "import_clusters", "rules", "base", "teacher"),
-    *("features", "kb", "aliases", "model", "annotations"),
+    *("features", "kb", "aliases", "model", "annotations", "since"),
 )
 """The fields, in any command, that name files or folders to read."""
 

@@ -1,10 +1,11 @@
 """One archive, annotated once by a real tagger and linker, for all tests of what comes out."""
 
 import json
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
-import duckdb
+import pyarrow.dataset as ds
 import pytest
 
 import jobs
@@ -39,9 +40,14 @@ def run(command, **values):
     return run_command(COMMANDS[command].parse(values))
 
 
+def read_rows(out):
+    """Return annotations by id, as pyarrow reads them."""
+    return {row["id"]: row for row in ds.dataset(out, partitioning="hive").to_table().to_pylist()}
+
+
 @pytest.fixture(scope="session")
 def annotated(spark, tmp_path_factory):
-    """The sample, hard texts in 2025 and a broken line. `rows` is the output as DuckDB reads it, by id."""
+    """The sample, hard texts in 2025 and a broken line. `rows` is the output by id."""
     folder = tmp_path_factory.mktemp("results")
     documents = [json.loads(line) for line in (SAMPLE / "archive.jsonl").read_text("utf-8").splitlines()]
     documents += [{"id": id, "date": "2025", "text": text} for id, text in (HARD_TEXTS | OTHER_TEXTS).items()]
@@ -54,16 +60,16 @@ def annotated(spark, tmp_path_factory):
     labelled = {"train": SAMPLE / "train.jsonl", "dev": SAMPLE / "dev.jsonl"}
     run("train", **labelled, language="nl", preset="crf", encoder="none", kb=folder / "kb", out=folder / "model")
     summary = run("annotate", archive=archive, text_field="body", model=folder / "model", out=out)
-    table = duckdb.read_parquet(f"{out}/year=*/*.parquet", hive_partitioning=True).to_arrow_table()
     return SimpleNamespace(
         run=run,
+        read_rows=read_rows,
         archive=archive,
         model=folder / "model",
         out=out,
         summary=summary,
         texts={each["id"]: (each["text"] or "").replace("\ud83d", "\ufffd") for each in documents},
         hard_texts=HARD_TEXTS,
-        rows={row["id"]: row for row in table.to_pylist()},
+        rows=read_rows(out),
     )
 
 
@@ -72,4 +78,28 @@ def without_kb(spark, sample_model, tmp_path_factory):
     """The sample, annotated by a model that does not link."""
     out = tmp_path_factory.mktemp("without-kb") / "annotations"
     run("annotate", archive=SAMPLE / "archive.jsonl", model=sample_model, out=out)
-    return SimpleNamespace(run=run, out=out)
+    return SimpleNamespace(run=run, out=out, rows=read_rows(out))
+
+
+@pytest.fixture(scope="session")
+def two_years(annotated, tmp_path_factory):
+    """A short archive with a known story: Rembrandt keeps to Leiden, and in 2024 people arrive whom the KB lacks."""
+    folder = tmp_path_factory.mktemp("two years [it's]")
+    filler = " Het was een rustige week en er gebeurde verder niet veel." * 12
+    everywhere = "Het regende de hele dag in Amsterdam."
+    newcomer = "Anaïs D’Haese", "Anais D'haese"
+    texts = {}
+    for year, number in product((2023, 2024), range(96)):
+        story = ""
+        if number % 8 == 0:
+            story = "Een lezing over Rembrandt trok veel publiek. Het regende de hele dag in Leiden."
+        elif year == 2024 and number % 2:
+            story = f"Een lezing over {newcomer[number % 4 == 3]} trok veel publiek."
+        elif year == 2024 or number == 1:
+            story = "Het regende de hele dag in Parijs."
+        date = f"{year}-{1 + number // 8:02}-{1 + number % 8:02}"
+        texts[date] = f"{everywhere} {story}{filler} Nummer {number} {year}."
+    lines = [json.dumps({"id": f"d{date}", "date": date, "text": text}) for date, text in texts.items()]
+    (folder / "news.jsonl").write_text("\n".join(lines))
+    run("annotate", archive=folder / "news.jsonl", model=annotated.model, out=folder / "annotations")
+    return SimpleNamespace(run=run, out=folder / "annotations", rows=read_rows(folder / "annotations"))

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import pytest
 
@@ -79,3 +80,22 @@ def test_ccks_has_nil_labels_only_from_a_model_that_links(export, without_kb, tm
     plain = read_examples(tmp_path / "plain")
     assert any(each.mentions for each in plain)
     assert not any(each.linked for each in plain)
+
+
+def test_spark_writes_the_same_file_from_remote_annotations(annotated, export, hadoop_root, tmp_path):
+    shutil.copytree(annotated.out, tmp_path / "remote")
+    for _ in range(2):
+        annotated.run("export", annotations=f"{hadoop_root}/remote", format="csv", out=f"{hadoop_root}/remote.csv")
+    assert (tmp_path / "remote.csv").read_bytes() == export("csv")[0].read_bytes()
+
+
+@pytest.mark.parametrize("format", ["csv", "ccks"])
+def test_parts_hold_the_lines_of_the_single_file(export, format):
+    (file, whole), (folder, parts) = export(format), export(format, "folder", parts=True)
+    files = sorted(folder.glob("part-*"))
+    n_header = int(format == "csv")
+    lines = file.read_bytes().split(b"\n")[:-1]
+    split = [path.read_bytes().split(b"\n")[:-1] for path in files]
+    assert all(each[:n_header] == lines[:n_header] for each in split)
+    assert sorted(line for each in split for line in each[n_header:]) == sorted(lines[n_header:])
+    assert (parts.documents, parts.mentions, parts.files) == (whole.documents, whole.mentions, len(files))
