@@ -35,6 +35,7 @@ from jobs.commands.run.settings import RunSettings
 from jobs.commands.search.settings import SearchSettings
 from jobs.commands.shared.settings import POSITIONAL, Settings, bare_type, flag, item_type
 from jobs.commands.status.settings import StatusSettings
+from jobs.commands.survey.settings import SurveySettings
 from jobs.commands.tag.settings import TagSettings
 from jobs.commands.train.settings import TrainSettings
 
@@ -56,6 +57,7 @@ COMMANDS: dict[str, type[Settings]] = {
     "run": RunSettings,
     "search": SearchSettings,
     "status": StatusSettings,
+    "survey": SurveySettings,
     "tag": TagSettings,
     "train": TrainSettings,
 }
@@ -68,11 +70,16 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         # Collecting garbage among torch's objects, while it loads and at exit, would take a fifth of a short command.
         gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     values = vars(_parser().parse_args(arguments))
     name, as_json = values.pop("command"), values.pop("json")
     with _result_stream() as stream:
         sys.exit(_execute(name, values, as_json, stream))
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # It would list every object of its own that was not collected, as a leak.
+        gc.freeze()
 
 
 def _parser() -> argparse.ArgumentParser:

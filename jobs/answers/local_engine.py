@@ -8,18 +8,21 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+from elcore.mentions import ANNOTATION
 from jobs.annotations.years import UNDATED
 from jobs.answers.engine import Engine
 from jobs.answers.keys import search_keys
 from jobs.storage.local import LocalFileSystem
 
+_COLUMNS = ("id", "date", "text_hash", "model_id", *ANNOTATION.names)
 _BATCH_DOCUMENTS = 256
 
 
 class LocalEngine(Engine):
     explode, length, hash = "unnest", "len", "hash"
 
-    def __init__(self, files_by_year: Mapping[int, list[str]]) -> None:
+    def __init__(self, files_by_year: Mapping[int, list[str]], may_repeat: bool) -> None:
+        """A document `may_repeat` in a year whose files a user has rearranged."""
         self._scratch = tempfile.TemporaryDirectory(prefix="yearmark-")
         self._connection = duckdb.connect(
             config={
@@ -33,7 +36,8 @@ class LocalEngine(Engine):
         self.put_files("year_files", [path for paths in files_by_year.values() for path in paths])
         years = [year for year, paths in files_by_year.items() for _ in paths]
         year = f"nullif({years}[CAST(file_number AS int) + 1], {UNDATED})"
-        self.view("stored", f"SELECT * EXCLUDE (file_number), {year} AS year FROM year_files")
+        once = "DISTINCT ON (year, id)" if may_repeat else ""
+        self.view("stored", f"SELECT {once} {', '.join(_COLUMNS)}, {year} AS year FROM year_files")
 
     def query(self, sql: str) -> pa.Table:
         table: pa.Table = self._connection.sql(sql).to_arrow_table()

@@ -43,7 +43,7 @@ def write_bulk(settings: ExportSettings, results: Results) -> ExportSummary:
     before, indexed = _earlier(settings, results)
     now = _signatures(settings, results)
     allowed = parse_years(settings.years) if settings.years else before.keys() | now.keys()
-    years = [year for year in allowed if year not in now or before.get(year) != now[year]]
+    years = [year for year in allowed if now.get(year) is None or before.get(year) != now[year]]
     signatures = {year: each for year, each in before.items() if year not in years} | now
     with publishing(settings.out, _KIND, results, {"years": signatures}) as staging:
         kept, compared = indexed.where(~F.col("y").isin(years)), indexed.where(F.col("y").isin(years))
@@ -56,7 +56,7 @@ def write_bulk(settings: ExportSettings, results: Results) -> ExportSummary:
             summary = _send(requests, staging, settings.out)
             _record(kept, current, changed.join(requests, "_id", "left_anti"), staging)
             n_changed = changed.count() if settings.with_text else summary.documents
-            summary.unchanged = sum(each["documents"] for each in results.years.values()) - n_changed
+            summary.unchanged = results.documents().count() - n_changed
             summary.expect(n_changed)
         finally:
             requests.unpersist()
@@ -67,8 +67,10 @@ def write_bulk(settings: ExportSettings, results: Results) -> ExportSummary:
 
 
 def _signatures(settings: ExportSettings, results: Results) -> Signatures:
+    """A year that has lost its manifest has no signature."""
     shared = hash_names(results.kb), settings.max_keywords, settings.with_text
-    return {year: fingerprint((manifest["publication"], shared)) for year, manifest in results.years.items()}
+    publications = {year: manifest.get("publication") for year, manifest in results.years.items()}
+    return {year: publication and fingerprint((publication, shared)) for year, publication in publications.items()}
 
 
 def _earlier(settings: ExportSettings, results: Results) -> tuple[Signatures, DataFrame]:

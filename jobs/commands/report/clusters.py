@@ -1,5 +1,6 @@
 """A look at the clusters that `features` found."""
 
+from elcore.feature_folder import TABLES
 from jobs.answers.engine import Engine
 from jobs.commands.shared.results import Results
 from jobs.storage.publish import read_manifest
@@ -13,9 +14,9 @@ def read_clusters(engine: Engine, results: Results, features: str) -> dict[str, 
     read_manifest(features, "features", results.spark if results.on_spark else None)
     fs, folder = results.locate(features)
     found = {}
-    for unit in ("word", "phrase"):
-        table = f"{folder}/{unit}_clusters"
-        if paths := [f"{table}/{name}" for name in fs.names(table) if name.endswith(".parquet")]:
+    for unit, name in (("word", TABLES["words"]), ("phrase", TABLES["phrases"])):
+        table = f"{folder}/{name}"
+        if paths := [f"{table}/{each}" for each in fs.names(table) if each.endswith(".parquet")]:
             engine.put_files("clusters", paths if results.on_spark else [str(fs.download(path)) for path in paths])
             found[unit] = _members(engine, unit)
     return found

@@ -68,7 +68,8 @@ class Results:
         return closing(SparkEngine(self.documents()))
 
     def local_engine(self) -> LocalEngine:
-        return LocalEngine({year: self.output.year_files(year) for year in self.years})
+        files = {year: self.output.year_files(year) for year in self.years}
+        return LocalEngine(files, may_repeat=bool(self.output.rearranged_years(self.years)))
 
     def documents(self, years: Collection[int] | None = None) -> "DataFrame":
         """Return the documents of the chosen years, or of these."""
@@ -93,9 +94,11 @@ class Results:
         return documents.join(wanted, "text_hash", "inner")
 
     def files_of(self, documents: Collection[Mapping[str, Any]]) -> list[ArchiveFile]:
-        """Return files among which are those of these documents, each given by its `year` and `id`."""
+        """Return the files that hold these documents, each given by its `year` and `id`."""
+        if not documents:
+            return []
         years = {each["year"] or UNDATED for each in documents}
-        return self._given_files or self.ledger.archive_files(years)
+        return self._given_files or self.output.sources(years, {each["id"] for each in documents})
 
     def excerpts(
         self, stretches: Iterable[Stretch], files: list[ArchiveFile], in_parallel: bool = False

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import shutil
 
@@ -99,3 +100,19 @@ def test_parts_hold_the_lines_of_the_single_file(export, format):
     assert all(each[:n_header] == lines[:n_header] for each in split)
     assert sorted(line for each in split for line in each[n_header:]) == sorted(lines[n_header:])
     assert (parts.documents, parts.mentions, parts.files) == (whole.documents, whole.mentions, len(files))
+
+
+def test_the_text_of_an_issue_with_compressed_pages_is_found(annotated, tmp_path):
+    words = "".join(f'<String CONTENT="{word}"/><SP/>' for word in ("Het", "regende", "in", "Gent."))
+    page = f'<alto><Layout><Page><TextBlock ID="b"><TextLine>{words}</TextLine></TextBlock></Page></Layout></alto>'
+    link = '<FLocat xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="1.xml"/>'
+    issue, out = tmp_path / "issue", tmp_path / "annotations"
+    issue.mkdir()
+    (issue / "mets.xml").write_text(f'<mets><fileSec><fileGrp><file ID="f">{link}</file></fileGrp></fileSec></mets>')
+    (issue / "1.xml.gz").write_bytes(gzip.compress(page.encode()))
+    annotated.run("annotate", archive=issue, model=annotated.model, out=out)
+    annotated.run("export", annotations=out, format="text", out=tmp_path / "texts")
+    assert [row["text"] for row in json_lines(tmp_path / "texts")] == ["Het regende in Gent."]
+    assert [hit.snippet for hit in annotated.run("search", annotations=out, name="Gent").hits] == [
+        "Het regende in Gent."
+    ]

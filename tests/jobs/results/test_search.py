@@ -152,3 +152,11 @@ def test_without_the_texts_there_are_still_counts(annotated, tmp_path):
     found = search(annotated.out, entity="van-gogh", archive=tmp_path / "other.jsonl")
     assert found.documents
     assert found.hits["snippet"].isna().all()
+
+
+def test_a_document_counts_once_in_files_that_a_user_rearranged(annotated, tmp_path):
+    copy = shutil.copytree(annotated.out, tmp_path / "copy")
+    ours = next((copy / "year=2025").glob("*.parquet"))
+    shutil.copy(ours, ours.with_name("a.parquet"))
+    ours.rename(ours.with_name("b.parquet"))
+    assert search(copy, name="Gent").mentions == search(annotated.out, name="Gent").mentions
