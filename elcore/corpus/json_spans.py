@@ -1,49 +1,105 @@
-"""Labelled JSON lines: CCKS, lists of spans, and hyperlinks."""
+"""Labelled JSON: CCKS, lists of spans, hyperlinks, tokens with tags, and the exports of labelling tools."""
 
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from elcore.corpus import tools
 from elcore.corpus.example import Example
+from elcore.corpus.options import Corpus, LabelOptions
+from elcore.corpus.spans import Draft, Span, with_mentions
+from elcore.corpus.tags import TAG, checked, is_chinese, sentence_tokens, tagged_example
 from elcore.errors import InputError
 from elcore.formats.files import read_json_lines
-from elcore.formats.records import field_key, no_field
-from elcore.mentions import UNTYPED, Mention
+from elcore.formats.records import SURROGATE, field_key, no_field
+from elcore.mentions import UNTYPED
 
-_LISTS = ("mention_data", "mentions", "spans", "entities", "labels", "label", "links")
+Fields = dict[str, Any]
+
+_TEXTS = ("text", "data", "content")
+_LISTS = ("mention_data", "mentions", "spans", "entities", "labels", "label", "links", "annotations")
+_TOKENS = ("tokens", "words")
+_TAGS = ("ner_tags", "ner", "tags", "labels", "label")
 _NIL = (None, "", "NIL")
 
 
-def read_json_spans(path: str | Path, encoding: str) -> Iterator[Example]:
-    for line, record in read_json_lines(path, encoding):
+def read_json_spans(path: str | Path, options: LabelOptions) -> Corpus:
+    corpus, drafts, formats = Corpus(), [], Counter[str]()
+    records = [(line, _by_key(record)) for line, record in read_json_lines(path, options.encoding)]
+    for line, record in tools.latest_annotations(records, corpus.notes):
+        place = f"{path}:{line}"
         try:
-            yield _example(_by_key(record), str(line))
+            tool = next((tool for tool in tools.TOOLS if tool.recognizes(record)), None)
+            plain = tool.as_spans(record, options.label_column, corpus.notes) if tool else record
+            if plain is not None:
+                is_tagged = tool is None and _tag_list(plain, options) is not None
+                drafts.append(_from_tags(plain, options, place) if is_tagged else _from_spans(plain, options, place))
+                formats[tool.name if tool else "tokens with tags" if is_tagged else "spans"] += 1
         except InputError as error:
-            raise InputError(f"{path}:{line}: {error}.") from None
+            raise InputError(str(error) if str(error).startswith(place) else f"{place}: {error}.") from None
+    corpus.format = "JSON, " + " and ".join(formats)
+    corpus.examples = with_mentions(drafts, options.offsets, corpus.notes)
+    return corpus
 
 
-def _example(record: dict[str, Any], default_id: str) -> Example:
-    text, name = record.get("text"), next((name for name in _LISTS if name in record), None)
-    if not isinstance(text, str):
+def _example(record: Fields, text: str, linked: bool, place: str) -> Example:
+    id = record.get("text_id", record.get("id", place.rpartition(":")[2]))
+    date, collection = (str(record[name]) if record.get(name) else None for name in ("date", "collection"))
+    return Example(str(id), SURROGATE.sub("\ufffd", text), [], date, linked, collection)
+
+
+def _tag_list(record: Fields, options: LabelOptions) -> list[Any] | None:
+    if any(isinstance(record.get(name), list) for name in _TOKENS):
+        lists = (record.get(name) for name in (field_key(options.label_column or ""), *_TAGS))
+        return next((tags for tags in lists if isinstance(tags, list) and _are_tags(tags, record)), None)
+    return None
+
+
+def _are_tags(values: list[Any], record: Fields) -> bool:
+    return all(isinstance(each, str | int) for each in values) and bool(values or "text" not in record)
+
+
+def _from_tags(record: Fields, options: LabelOptions, place: str) -> Draft:
+    words = [str(word) for word in next(record[name] for name in _TOKENS if isinstance(record.get(name), list))]
+    tags = [checked(_tag_name(tag, options.tag_names), place) for tag in _tag_list(record, options) or []]
+    if len(words) != len(tags):
+        raise InputError(f"{len(words)} tokens, but {len(tags)} tags")
+    own_text = record["text"] if isinstance(record.get("text"), str) else None
+    tokens = sentence_tokens([word or " " for word in words], tags, is_chinese(words), own_text)
+    tagged = tagged_example("", tokens) if tokens else Example("", "", [])
+    example = _example(record, tagged.text, False, place)
+    spans = [
+        Span(each.start, each.end, each.type, None, example.text[each.start : each.end]) for each in tagged.mentions
+    ]
+    return Draft(example, spans, place)
+
+
+def _tag_name(tag: str | int, names: tuple[str, ...]) -> str:
+    if isinstance(tag, str) and (TAG.fullmatch(tag) or not tag.isdecimal()):
+        return tag
+    if not 0 <= int(tag) < len(names):
+        raise InputError(f"the tag {tag} is a number. Name all tags in their order, as in --tag-names O B-PER I-PER")
+    return names[int(tag)]
+
+
+def _from_spans(record: Fields, options: LabelOptions, place: str) -> Draft:
+    text = next((record[name] for name in _TEXTS if isinstance(record.get(name), str)), None)
+    if text is None:
         raise InputError(no_field("text", record))
-    if name is None or not isinstance(record[name] or [], list):
+    names = [name for name in (field_key(options.label_column or ""), *_LISTS) if name in record]
+    names = [name for name in names if isinstance(record[name] or [], list)]
+    if not names:
         raise InputError(f"no list of mentions; expected one of {', '.join(_LISTS)}")
+    # doccano may write a document's categories, or an empty list, beside its spans.
+    filled = [name for name in names if record[name] and not isinstance(record[name][0], str)]
+    name = next((name for name in filled if name != "links" or name == names[0]), names[0])
     spans = [_as_fields(span, name) for span in record[name] or []]
-    mentions = sorted((_mention(span, text) for span in spans), key=lambda mention: mention[:2])
     # An export of a model without a KB has a null `entity_id` everywhere, which is no NIL label.
     linked = name == "links" or any(span.get("kb_id") or span.get("entity_id") for span in spans)
-    date = record.get("date")
-    return Example(
-        str(record.get("text_id", record.get("id", default_id))),
-        text,
-        mentions,
-        date and str(date),
-        linked,
-        record.get("collection") and str(record["collection"]),
-    )
+    return Draft(_example(record, text, linked, place), list(map(_span, spans)), place)
 
 
-def _as_fields(span: Any, list_name: str) -> dict[str, Any]:
+def _as_fields(span: Any, list_name: str) -> Fields:
     if isinstance(span, list) and len(span) == 3:
         return dict(zip(("start", "end", "entity_id" if list_name == "links" else "type"), span, strict=True))
     if not isinstance(span, dict):
@@ -51,22 +107,20 @@ def _as_fields(span: Any, list_name: str) -> dict[str, Any]:
     return _by_key(span)
 
 
-def _mention(span: dict[str, Any], text: str) -> Mention:
+def _span(span: Fields) -> Span:
     spelled = span.get("mention", span.get("text"))
     try:
-        start = _whole(span["offset"] if "offset" in span else span["start"])
-        end = _whole(span["end"]) if "end" in span else start + len(span["mention"])
-    except (KeyError, TypeError, ValueError):
+        start = _whole(next(span[name] for name in ("offset", "start", "start_offset") if name in span))
+        end = next((_whole(span[name]) for name in ("end", "end_offset") if name in span), None)
+        end = start + len(span["mention"]) if end is None else end
+    except (StopIteration, KeyError, TypeError, ValueError, OverflowError):
         raise InputError(f"mention {span!r:.100} needs whole numbers in start and end, or mention and offset") from None
-    if not 0 <= start < end <= len(text):
-        raise InputError(f"offsets {start} to {end} do not lie in a text of {len(text)} characters")
-    if spelled is not None and text[start:end] != spelled:
-        raise InputError(
-            f"the text at offset {start} is {text[start:end]!r}, not {spelled!r}; count code points from 0"
-        )
     entity = span.get("kb_id", span.get("entity_id"))
-    kind = str(span.get("type") or span.get("label") or UNTYPED)
-    return Mention(start, end, text[start:end], kind, entity_id=None if entity in _NIL else str(entity))
+    kinds = (span.get(name) for name in ("type", "label", "labels", "tag", "entity_group", "entity_type"))
+    kind = next((kind for kind in kinds if kind not in (None, "", [])), UNTYPED)
+    kind = kind[0] if isinstance(kind, list) else kind
+    spelled = None if spelled is None else SURROGATE.sub("\ufffd", str(spelled))
+    return Span(start, end, str(kind).strip(), None if entity in _NIL else str(entity), spelled)
 
 
 def _whole(value: Any) -> int:
@@ -75,5 +129,5 @@ def _whole(value: Any) -> int:
     return int(float(value))
 
 
-def _by_key(fields: dict[str, Any]) -> dict[str, Any]:
+def _by_key(fields: Fields) -> Fields:
     return {field_key(name): value for name, value in fields.items()}

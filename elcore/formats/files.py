@@ -1,5 +1,6 @@
 """Read one of the user's local files whole or not at all: any fault raises InputError with its place."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,22 +13,32 @@ from elcore.errors import InputError
 from elcore.formats.records import UNREADABLE, LimitError, Record, has_wrong_bytes, wrong_bytes
 from elcore.formats.rows.json_rows import scan_json
 from elcore.formats.rows.table_rows import scan_table
-from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, format_suffix, open_bytes, open_local
-
-__all__ = ["format_suffix", "open_binary", "open_text", "read_json_lines", "read_table"]
+from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, open_bytes, open_local
+from elcore.formats.streams import format_suffix as format_suffix
 
 
 @contextmanager
 def open_binary(path: str | Path) -> Iterator[IO[bytes]]:
     """Open a file, compressed (.gz, .bz2, .xz, .zst) or not. Keep the block to reading: its OSErrors blame `path`."""
+    with blaming(path), open_bytes(Path(path).expanduser(), open_from_start) as binary:
+        yield binary
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """Turn a fault in reading into an InputError about `path`."""
     try:
-        with open_bytes(Path(path).expanduser(), _open_from_start) as binary:
-            yield binary
+        yield
     except LimitError as error:
         raise InputError(f"{path}: {error}.") from None
     except BROKEN_STREAM as error:
         cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
         raise InputError(f"{path}: {cause}.") from None
+
+
+def starts_like_json(head: str) -> bool:
+    """Tell an object or a list of objects from a line that merely starts with a bracket."""
+    return re.match(r'\s*(\[\s*)?\{\s*"[^\n]*"\s*:', head) is not None
 
 
 @contextmanager
@@ -66,7 +77,7 @@ def read_table(
         yield from _all_or_nothing(scan_table(stream, required, encoding), path)
 
 
-def _open_from_start(path: str) -> IO[bytes]:
+def open_from_start(path: str) -> IO[bytes]:
     """A pipe, such as `<(cat file)`, gives its bytes once, so every reader gets them from one copy."""
     file = Path(path)
     return open_local(_copy_of_pipe(path, file.stat().st_ino).name if file.is_fifo() else path)

@@ -4,11 +4,11 @@ import codecs
 from dataclasses import fields
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from elcore.formats.records import ReadOptions
 from jobs.annotations.years import parse_years
-from jobs.commands.shared.settings import SparkSettings
+from jobs.commands.shared.settings import Share, SparkSettings
 
 
 def _known_encoding(name: str) -> str:
@@ -70,9 +70,4 @@ class ArchiveSettings(ArchiveOptions):
 class LenientArchiveSettings(ArchiveSettings):
     """For a command that goes on past some rejected rows."""
 
-    max_rejected: float = Field(0.01, ge=0, le=1, description="Exit with 3 if a larger share of rows is rejected.")
-
-    @field_validator("max_rejected", mode="before")
-    @classmethod
-    def _read_percentage(cls, share: object) -> object:
-        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
+    max_rejected: Share = Field(0.01, description="Exit with 3 if a larger share of rows is rejected.")

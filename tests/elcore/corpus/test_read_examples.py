@@ -87,7 +87,7 @@ def test_json_lines(tmp_path, fields, kind, entity, linked):
     ("content", "message"),
     [
         ("Gent B-LOC\nis X-LOC\n", r"txt:2: 'X-LOC' is not a label"),
-        ("Gent B-LOC\n\nis\n", r"txt:3: expected a token and a label"),
+        ("Gent B-LOC\n\nis\ngroot\n", r"txt:4: expected a token and a label"),
         ('\n{"text": "Gent", "spans": [[0, 9, "LOC"]]}', r"txt:2: offsets 0 to 9"),
         (
             '{"text": "in Gent", "mention_data": [{"mention": "Gent", "offset": "2"}]}',

@@ -1,0 +1,34 @@
+"""The TSV files of the HIPE shared tasks."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from elcore.corpus.example import Example
+from elcore.corpus.layout import Line
+from elcore.corpus.tags import Token, checked, tagged_example
+from elcore.errors import InputError
+
+DEFAULT_COLUMN = "NE-COARSE-LIT"
+_COMMENT = re.compile(r"# (?:\w+:)?(document_id|date) = (.*)")
+
+
+def read_hipe(path: str | Path, lines: list[Line], header: list[str], column: str) -> Iterator[Example]:
+    """The sentence marks are automatic and cut through names, so they are ignored. Links go with the coarse labels."""
+    links = {DEFAULT_COLUMN: "NEL-LIT", "NE-FINE-LIT": "NEL-LIT", "NE-COARSE-METO": "NEL-METO"}.get(column, "")
+    documents: list[tuple[dict[str, str], list[Token]]] = [({}, [])]
+    for line, cells in lines:
+        if comment := _COMMENT.fullmatch(cells[0] if cells else ""):
+            if documents[-1][1]:
+                documents.append(({}, []))
+            documents[-1][0][comment[1]] = comment[2].strip()
+        elif cells and not cells[0].startswith("# ") and [cell.upper() for cell in cells] != header:
+            row = dict(zip(header, cells, strict=False))  # Empty cells at the end of a line are not among `cells`.
+            if len(cells) > len(header) or column not in row:
+                raise InputError(f"{path}:{line}: expected {len(header)} columns, found {len(cells)}.")
+            after = "" if "NoSpaceAfter" in row.get("MISC", "") else " "
+            tag = checked(row[column], f"{path}:{line}")
+            documents[-1][1].append(Token(cells[0] or " ", tag, after, row.get(links) or "_"))
+    for number, (about, tokens) in enumerate(documents, 1):
+        if tokens:
+            yield tagged_example(about.get("document_id", str(number)), tokens, about.get("date"))
