@@ -1,6 +1,6 @@
-"""What a night costs, how the job scales to two cores, and what one giant document does, on archive-zh.
+"""What a night costs, how the job scales to two cores, and what a giant document or a million files do.
 
-python benchmarks/nights.py --model MODEL [--only nights|cores|giant]
+python benchmarks/nights.py --model MODEL [--only nights|cores|giant|files]
 """
 
 import argparse
@@ -52,8 +52,25 @@ def giant(documents: list[Document], model: Path, folder: Path) -> None:
     )
 
 
+def files(documents: list[Document], model: Path, folder: Path) -> None:
+    """An archive of one short text a file grows; each size gets a night with work and an idle one."""
+    written = 0
+    for size in (20_000, 200_000, 1_000_000):
+        for number in range(written, size):
+            path = folder / f"archive/{2000 + number % 20}/{1 + number // 20 % 12:02}/krant/artikel-{number:07}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(documents[number % len(documents)]["text"][:20], "utf-8")
+        written = size
+        for night in ("new files", "idle"):
+            timing = annotate(folder / "archive", model, folder / "out", 2)
+            show(f"{size:,} files, {night}", timing)
+            print(
+                f"  driver {timing.megabytes['driver']:,} MB, its JVM {timing.megabytes['driver_jvm']:,} MB", flush=True
+            )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (nights, cores, giant)}
+    parts = {part.__name__: part for part in (nights, cores, giant, files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--only", choices=parts)

@@ -4,9 +4,10 @@ import bisect
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,6 +94,11 @@ def by_suffix(paths: pa.ChunkedArray, test: Callable[[str], bool]) -> pa.Array:
     return pa.array([test(f"file{each}") for each in kinds.dictionary.to_pylist()], pa.bool_()).take(kinds.indices)
 
 
+def where(files: pa.Table, mask: Any) -> pa.Table:
+    """Filter a table, without a copy if all rows stay."""
+    return files if pc.all(mask, min_count=0).as_py() else files.filter(mask)
+
+
 def each_value(column: pa.ChunkedArray) -> Iterator[Any]:
     """Yield a column's values without holding them all."""
     for start in range(0, len(column), _CHUNK):
@@ -129,17 +135,17 @@ def _name_link(names: Names, root: str, path: str, reached_as: str) -> None:
 
 def _once_each(files: pa.Table) -> pa.Table:
     """Sort by path, and drop the second time that a link or a glob led to a file."""
+    if not pc.any(pc.less_equal(files["path"][1:], files["path"][:-1])).as_py():
+        return files
     files = files.sort_by("path")
     repeats = pc.equal(files["path"][1:], files["path"][:-1])
-    if not pc.any(repeats).as_py():
-        return files
     return files.filter(pa.chunked_array([[True], *pc.invert(repeats).chunks]))
 
 
 def _attach_pages(files: pa.Table, opener: Opener) -> pa.Table:
     """Fold XML files into the issue in or above their folder."""
     is_xml = by_suffix(files["path"], lambda path: file_format(path, ReadOptions()) == "xml")
-    xml = files.filter(is_xml)
+    xml = where(files, is_xml)
     issues = _issues_by_folder(xml["path"], opener)
     no_pages = FILES.field("pages")
     if not issues:
@@ -158,12 +164,13 @@ def _attach_pages(files: pa.Table, opener: Opener) -> pa.Table:
 
 
 def _issues_by_folder(paths: pa.ChunkedArray, opener: Opener) -> dict[str, list[str]]:
-    by_folder = paths.take(pc.sort_indices(pc.replace_substring_regex(paths, "/[^/]*$", "")))
-    found = (
-        (folder, issues_among(list(siblings), opener))
-        for folder, siblings in groupby(each_value(by_folder), posixpath.dirname)
-    )
-    return {folder: sorted(issues) for folder, issues in found if issues}
+    """Sorted paths leave a folder for its subfolders and come back, so each folder on the way down stays open."""
+    found, siblings = {}, defaultdict(list)
+    for folder, run in chain(groupby(each_value(paths), posixpath.dirname), [("", iter(()))]):
+        for left in [each for each in siblings if not f"{folder}/".startswith(f"{each}/")]:
+            found[left] = issues_among(siblings.pop(left), opener)
+        siblings[folder] += run
+    return {folder: sorted(issues) for folder, issues in found.items() if issues}
 
 
 def _owner(path: str, issues: dict[str, list[str]]) -> str:

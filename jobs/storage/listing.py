@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 import pyarrow.compute as pc
 
 from elcore.errors import InputError
-from elcore.formats.listing import Found, Listing, is_left_out_folder, select_files
+from elcore.formats.listing import Found, Listing, is_left_out_folder, select_files, where
 from elcore.formats.probe import check_start
 from elcore.formats.records import ArchiveFile, ReadOptions
 from elcore.formats.streams import Opener, open_local
@@ -99,9 +99,8 @@ def _is_output_inside(fs: FileSystem, folder: str, root: str) -> bool:
 
 def _without(listing: Listing, excluded: set[str]) -> Listing:
     """Drop the files at or under these paths."""
-    table = listing.table.filter(~pc.field("path").isin(list(excluded))) if excluded else listing.table
+    table = listing.table
     for path in excluded:
-        inside = pc.starts_with(table["path"], f"{path}/")
-        if pc.any(inside).as_py():
-            table = table.filter(pc.invert(inside))
+        is_excluded = pc.or_(pc.equal(table["path"], path), pc.starts_with(table["path"], f"{path}/"))
+        table = where(table, pc.invert(is_excluded))
     return replace(listing, table=table)

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from elcore.errors import InputError
@@ -24,36 +25,37 @@ def walk(tops: list[str], skips: Callable[[str], bool]) -> Iterator[Found]:
 
 
 def _walk_folder(
-    top: str, top_reached_as: str, entered: set[str], links: deque[str], skips: Callable[[str], bool]
+    folder: str, reached_as: str, entered: set[str], links: deque[str], skips: Callable[[str], bool]
 ) -> Iterator[Found]:
-    """Yield all that is under a folder, and add the links in it to `links`."""
-    folders, found_links = [(top, top_reached_as)], []
-    while folders:
-        folder, folder_reached_as = folders.pop()
-        if folder in entered or skips(folder_reached_as):
+    """Yield all that is under a folder in the order of the paths, and add the links in it to `links`."""
+    if folder in entered or skips(reached_as):
+        return
+    entered.add(folder)
+    names, link_names = _names_in(folder)
+    links.extend(f"{reached_as}/{name}" for name in link_names)
+    for name in names:
+        if name.endswith("/"):
+            yield from _walk_folder(f"{folder}/{name[:-1]}", f"{reached_as}/{name[:-1]}", entered, links, skips)
             continue
-        entered.add(folder)
-        for entry in _entries(folder):
-            reached_as = entry.path if folder == folder_reached_as else f"{folder_reached_as}/{entry.name}"
-            if entry.is_symlink():
-                found_links.append(reached_as)
-            elif entry.is_dir():
-                folders.append((entry.path, reached_as))
-            else:
-                try:
-                    status = entry.stat()
-                except FileNotFoundError:  # Deleted since the folder was read.
-                    continue
-                yield Found(entry.path, status.st_size, status.st_mtime_ns // 1_000_000, reached_as)
-    links.extend(sorted(found_links))
+        path = f"{folder}/{name}"
+        with suppress(FileNotFoundError):  # Deleted since the folder was read.
+            status = os.stat(path)  # noqa: PTH116
+            yield Found(path, status.st_size, status.st_mtime_ns // 1_000_000, f"{reached_as}/{name}")
 
 
-def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+def _names_in(folder: str) -> tuple[list[str], list[str]]:
+    """Return the sorted names of the files and subfolders, which end in a slash, and those of the links."""
+    names, links = [], []
     try:
         with os.scandir(folder) as entries:
-            yield from entries
+            for entry in entries:
+                if entry.is_symlink():
+                    links.append(entry.name)
+                else:
+                    names.append(f"{entry.name}/" if entry.is_dir() else entry.name)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}.") from None
+    return sorted(names), sorted(links)
 
 
 def _keeps_format(link: str, real: str) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.formats.documents import storable
-from elcore.formats.listing import each_value
+from elcore.formats.listing import each_value, where
 from elcore.formats.records import ReadOptions
 from elcore.formats.sources import file_format, named_by_path
 from jobs.annotations.ledger import SCHEMA, KnownFile, as_table, options_id, years_of
@@ -51,11 +51,11 @@ def needs_reading(listed: pa.Table, known: pa.Table, options: ReadOptions) -> pa
 def combine(listed: pa.Table, known: pa.Table, reading: Reading, options: ReadOptions) -> Inputs:
     """Set what was read against what was known."""
     is_given, is_read = _is_among(known, listed), _is_among(known, reading.files)
-    earlier, skipped, others = (_where(known, mask) for mask in (is_read, is_given & ~is_read, ~is_given))
+    earlier, skipped, others = (where(known, mask) for mask in (is_read, is_given & ~is_read, ~is_given))
     was_gone = others["gone"].to_numpy()
     is_gone = was_gone.copy()
-    is_gone[~was_gone] = _are_deleted(_where(others, ~was_gone)["path"])
-    vanished, returned = _where(others, is_gone & ~was_gone), skipped.filter(skipped["gone"])
+    is_gone[~was_gone] = _are_deleted(where(others, ~was_gone)["path"])
+    vanished, returned = where(others, is_gone & ~was_gone), skipped.filter(skipped["gone"])
     read = _with_history(reading.files, earlier, known, years_of(vanished), options)
     return Inputs(
         reading=reading,
@@ -72,6 +72,8 @@ def rows_in(table: pa.Table, wanted: pa.Table) -> pa.Array:
     """Return the row in `table` of each wanted file, or null."""
     if table["path"].equals(wanted["path"]):
         return pa.array(np.arange(len(table)))
+    if not len(wanted):
+        return pa.array([], pa.int64())
     return pc.index_in(wanted["path"], table["path"]).combine_chunks()
 
 
@@ -82,10 +84,6 @@ def is_same_version(files: pa.Table, before: pa.Table) -> pa.ChunkedArray:
 
 def _is_among(files: pa.Table, others: pa.Table) -> np.ndarray:
     return rows_in(others, files).is_valid().to_numpy(zero_copy_only=False)
-
-
-def _where(files: pa.Table, mask: np.ndarray) -> pa.Table:
-    return files if mask.all() else files.filter(mask)  # Most nights skip nearly everything; that needs no copy.
 
 
 def _with_gone(files: pa.Table, gone: np.ndarray) -> pa.Table:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import islice
 
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
@@ -36,6 +37,7 @@ _PROBED_FILES = 100
 
 def run(settings: AnnotateSettings) -> AnnotateSummary:
     started = time.monotonic()
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own holds on to nearly twice what the lists of files need.
     model = settings.model_folder()
     model_id = elcore.model_id(model)
     spark = spark_session(settings.master)
