@@ -8,12 +8,13 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends gosu libnss-wrapper openjdk-17-jre-headless procps tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 185 --create-home spark
-RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" torch==2.13.0
+COPY requirements.lock /opt/yearmark/
+RUN pip install --no-cache-dir --no-deps --index-url "$TORCH_INDEX" -c /opt/yearmark/requirements.lock torch
 
 COPY --from=spark /opt/entrypoint.sh /opt/decom.sh /opt/
 COPY --from=spark /opt/spark /opt/spark
 COPY . /opt/yearmark
-RUN pip install --no-cache-dir "/opt/yearmark[transformers]" pyspark==4.3.0
+RUN pip install --no-cache-dir -c /opt/yearmark/requirements.lock "/opt/yearmark[transformers]"
 
 ENV SPARK_HOME=/opt/spark YEARMARK_PYTHON=/usr/local/bin/python PYSPARK_PYTHON=/usr/local/bin/python
 USER spark

@@ -6,11 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FORBIDDEN = {
-    "elcore": ("jobs", "cluster_features", "pyspark", "elcore.udf"),
+    "elcore": ("jobs", "cluster_features", "pyspark", "py4j", "elcore.udf"),
     "cluster_features": ("jobs", "torch", "elcore"),
+    "jobs/storage": ("jobs",),
+    "jobs/spark": ("jobs",),
+    "jobs/annotations": ("jobs",),
+    "jobs/answers": ("jobs",),
+    "jobs/commands": ("jobs.cli", "jobs.search"),
 }
 ALLOWED = {
     "elcore/udf.py": ("pyspark",),
+    "jobs/storage/": ("jobs.storage",),
+    "jobs/spark/": ("jobs.spark", "jobs.storage"),
+    "jobs/annotations/": ("jobs.annotations", "jobs.spark", "jobs.storage"),
+    "jobs/answers/": ("jobs.answers", "jobs.annotations", "jobs.spark", "jobs.storage"),
     "cluster_features/": (
         *("elcore.text", "elcore.kb"),
         *("elcore.arrays", "elcore.arrow_files", "elcore.errors", "elcore.jit", "elcore.mentions"),

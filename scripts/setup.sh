@@ -2,7 +2,8 @@
 # With YEARMARK_PYTHON set, that interpreter is used as it is.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-cpu_torch='torch==2.13.0+cpu'
+lock=$root/requirements.lock
+cpu_torch="$(grep -m 1 -o '^torch==[0-9.]*' "$lock")+cpu"
 
 fail() {
     echo "yearmark: $*" >&2
@@ -53,12 +54,14 @@ create_venv() {
 
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. Try pip's own indexes first, as they may be a mirror.
 install_cpu_torch() {
-    if [[ $(uname) != Linux ]] || nvidia-smi -L >/dev/null 2>&1 || "$1" -m pip show -q torch 2>/dev/null; then
+    local installed
+    installed=$("$1" -m pip list --format freeze | grep '^torch==') || true
+    if [[ $(uname) != Linux || ${installed%+*} == "${cpu_torch%+*}" ]] || nvidia-smi -L >/dev/null 2>&1; then
         return
     fi
     "$1" -m pip install -q --no-deps "$cpu_torch" 2>/dev/null ||
         "$1" -m pip install -q --no-deps --retries 0 --timeout 15 \
-            --index-url "${YEARMARK_TORCH_INDEX:-https://download.pytorch.org/whl/cpu}" "$cpu_torch" ||
+            --index-url "${YEARMARK_TORCH_INDEX:-https://download.pytorch.org/whl/cpu}" "$cpu_torch" 2>/dev/null ||
         echo "yearmark: no CPU build of torch could be had, so the larger default build is installed." >&2
 }
 
@@ -67,12 +70,12 @@ set_up() {
     python=${YEARMARK_PYTHON:-$root/.venv/bin/python}
     [[ -z ${YEARMARK_PYTHON:-} ]] || return 0
     local stamp="$root/.venv/installed${1:+-$1}" wanted
-    wanted="$root $(cksum <"$root/pyproject.toml")"
+    wanted="$root $(cat "$root/pyproject.toml" "$lock" | cksum)"
     [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
     echo "Setting up $root/.venv; the first time, this takes a few minutes." >&2
     "$python" -m pip --version >/dev/null 2>&1 || create_venv "$root/.venv"
     install_cpu_torch "$python" >&2
-    "$python" -m pip install -q -e "$root${1:+[$1]}" >&2
+    "$python" -m pip install -q --constraint "$lock" -e "$root${1:+[$1]}" >&2
     "$python" -m jobs.cli prepare >"$root/.venv/prepare.log" 2>&1 ||
         echo "yearmark: Spark will start a little slower; see $root/.venv/prepare.log." >&2
     echo "$wanted" | tee "$root/.venv/installed" >"$stamp"

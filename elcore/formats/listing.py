@@ -15,10 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.errors import InputError
-from elcore.formats.documents import storable
 from elcore.formats.issues import issues_among
 from elcore.formats.names import Names, top_of
-from elcore.formats.records import ArchiveFile, ReadOptions
+from elcore.formats.records import ArchiveFile, ReadOptions, storable
 from elcore.formats.sources import file_format
 from elcore.formats.streams import Opener, open_local
 
@@ -80,6 +79,11 @@ def select_files(root: str, found: Iterable[Found], opener: Opener = open_local,
             f"{root}: is a Delta table, whose files also hold deleted rows. Write it as plain Parquet first."
         )
     return Listing(_attach_pages(files, opener), names)
+
+
+def is_left_out(name: str) -> bool:
+    """Tell, by its path within the archive, whether a file is left out."""
+    return re.search(_LEFT_OUT, name, re.IGNORECASE) is not None
 
 
 def is_left_out_folder(folder: str) -> bool:

@@ -35,6 +35,7 @@ _MAX_PARTS = 32
 
 Task = list[tuple[ArchiveFile, Share]]
 Batches = Iterator[pa.RecordBatch]
+ReadTask = Callable[[Task, ReadOptions, Opener], Batches]
 
 
 def plan_tasks(files: Sequence[ArchiveFile], options: ReadOptions, n_cores: int) -> list[Task]:
@@ -78,21 +79,27 @@ class TaskReader:
     """The function that executors run: from batches of task numbers to those tasks' rows, through `work`."""
 
     def __init__(
-        self, tasks: list[Task], options: ReadOptions, opener: Opener, work: Callable[[Batches], Batches] = iter
+        self,
+        tasks: list[Task],
+        options: ReadOptions,
+        opener: Opener,
+        work: Callable[[Batches], Batches] = iter,
+        read: ReadTask = read_task,
     ) -> None:
         # Every task receives the whole plan, which may list millions of files, and unpacks only its own part.
         self._tasks = [zlib.compress(pickle.dumps(task)) for task in tasks]
-        self._options, self._opener, self._work = options, opener, work
+        self._options, self._opener, self._work, self._read = options, opener, work, read
 
     def __call__(self, numbers: Iterable[pa.RecordBatch]) -> Batches:
         tasks = (pickle.loads(zlib.decompress(self._tasks[n])) for batch in numbers for n in batch[0].to_pylist())
-        yield from self._work(batch for task in tasks for batch in read_task(task, self._options, self._opener))
+        yield from self._work(batch for task in tasks for batch in self._read(task, self._options, self._opener))
 
 
 def _weight(file: ArchiveFile, options: ReadOptions) -> int:
     """Estimate a file's bytes of text, plus the cost of opening it."""
     kind = file_format(file.path, options)
-    factor = 3.5 if uncompressed_name(file.path) != file.path else 2 if kind == "parquet" else 1
+    is_compressed = uncompressed_name(file.path) != file.path or file.path.lower().endswith(".zip")
+    factor = 3.5 if is_compressed else 2 if kind == "parquet" else 1
     return int(file.size * factor / (10 if file.pages else 1)) + 1000
 
 

@@ -171,7 +171,7 @@ class Output:
         folders = {year: name for year, name in ledger.keys.items() if year in years}
         paths = self._stored_keys(folders, "id", ids)["source"]
         known = ledger.load_files()
-        return list(Listing(known.table.filter(pc.field("path").isin(paths.to_pylist())), known.names).files())
+        return list(Listing(known.table.filter(pc.field("path").isin(paths.combine_chunks())), known.names).files())
 
     def keys_folder(self, name: str, year: int | None = None) -> str:
         return f"{self.root}/_keys/{name}" + ("" if year is None else f"/y={year}")

@@ -76,11 +76,6 @@ def read_annotations(spark: SparkSession, path: str) -> DataFrame:
     return read_published(spark, output, years, COLUMNS).selectExpr(*COLUMNS, f"nullif(y, {UNDATED}) AS year")
 
 
-def read_rejected(spark: SparkSession, path: str) -> DataFrame:
-    """Return the rejected rows of all runs."""
-    return spark.read.parquet(as_glob(_published(spark, path).rejected))
-
-
 def _published(spark: SparkSession, path: str) -> Output:
     read_manifest(path, KIND, spark)
     return Output(*locate(path, spark))

@@ -7,7 +7,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from elcore.formats.records import ArchiveFile
-from elcore.formats.tasks import SCHEMA, Batches, TaskReader, plan_tasks
+from elcore.formats.tasks import SCHEMA, Batches, ReadTask, TaskReader, plan_tasks, read_task
 from jobs.storage.listing import ArchiveSource, list_files, opener_for
 
 
@@ -25,6 +25,7 @@ def map_archive(
     work: Callable[[Batches], Batches],
     schema: StructType | str,
     files: Sequence[ArchiveFile] | None = None,
+    read: ReadTask = read_task,
 ) -> DataFrame:
     """Like `read_archive(...).mapInArrow(work, schema)`, but in one Python worker, so text never passes the JVM."""
     files = list_files(spark, settings) if files is None else files
@@ -32,4 +33,4 @@ def map_archive(
     tasks = plan_tasks(files, options, spark.sparkContext.defaultParallelism)
     opener = opener_for(files, for_executors=True)
     numbers = spark.range(len(tasks), numPartitions=max(1, len(tasks)))
-    return numbers.mapInArrow(TaskReader(tasks, options, opener, work), schema)
+    return numbers.mapInArrow(TaskReader(tasks, options, opener, work, read), schema)

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from elcore.formats.documents import storable
 from elcore.formats.listing import each_value, where
-from elcore.formats.records import ReadOptions
+from elcore.formats.records import ReadOptions, storable
 from elcore.formats.sources import file_format, named_by_path
 from jobs.annotations.ledger import SCHEMA, KnownFile, as_table, options_id, years_of
 from jobs.commands.annotate.reading import Reading

@@ -10,9 +10,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from elcore.formats.documents import storable
 from elcore.formats.listing import Listing
-from elcore.formats.records import UNREADABLE, ArchiveFile
+from elcore.formats.records import UNREADABLE, ArchiveFile, storable
 from elcore.formats.text_hashes import MEASURED, measure_texts
 from jobs.annotations.ledger import KnownFile, as_table, options_id
 from jobs.annotations.years import UNDATED
