@@ -169,7 +169,8 @@ def _attach_pages(files: pa.Table, opener: Opener) -> pa.Table:
 
 def _issues_by_folder(paths: pa.ChunkedArray, opener: Opener) -> dict[str, list[str]]:
     """Sorted paths leave a folder for its subfolders and come back, so each folder on the way down stays open."""
-    found, siblings = {}, defaultdict(list)
+    found: dict[str, list[str]] = {}
+    siblings: dict[str, list[str]] = defaultdict(list)
     for folder, run in chain(groupby(each_value(paths), posixpath.dirname), [("", iter(()))]):
         for left in [each for each in siblings if not f"{folder}/".startswith(f"{each}/")]:
             found[left] = issues_among(siblings.pop(left), opener)
