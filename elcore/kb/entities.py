@@ -28,7 +28,7 @@ SCHEMA = pa.schema(
 )
 POPULARITY = "popularity|populariteit|热度"
 SINCE = (
-    "since|born|birth.?date|date.of.birth|founded|inception|geboren|geboortedatum|geboortejaar|opgericht"
+    "since|born|dob|birth.?(date|day|year)|(date|year).of.birth|founded|inception|geboren|geboortedatum|geboortejaar|opgericht"
     "|geburtsdatum|gegründet|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)"
 )
 _YEAR = re.compile(r"(?<!\d)(\d{4})(?:\d{4})?(?!\d)")

@@ -1,5 +1,6 @@
 """Telling the sources of a KB apart, and reading those that need no Spark."""
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,44 +10,111 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from elcore.errors import InputError
-from elcore.formats.files import format_suffix, open_text, read_json_lines
+from elcore.formats.files import format_suffix, open_binary, open_text, read_json_lines
 from elcore.formats.records import SURROGATE, no_field
-from elcore.kb.authority_lists import Columns, read_list
+from elcore.formats.sources import BUNDLES
+from elcore.formats.streams import bounded_lines
+from elcore.kb import list_files
+from elcore.kb.authority_lists import Account, Columns, id_columns, read_list
 from elcore.kb.entities import SCHEMA, Entity, make_entity
+from elcore.kb.list_files import GEONAMES_LINE, open_only_member
 from elcore.kb.mediawiki import article_entity
+from elcore.kb.wikidata import BROKEN, parse_item
 
-Format = Literal["ccks", "table", "articles", "wikidata", "mediawiki", "kb"]
+Format = Literal["ccks", "table", "json", "parquet", "geonames", "articles", "wikidata", "mediawiki", "kb"]
+DESCRIPTIONS: dict[Format, str] = {
+    "ccks": "CCKS records",
+    "table": "a CSV or TSV list",
+    "json": "a list in JSON",
+    "parquet": "a list in Parquet",
+    "geonames": "a file of GeoNames",
+    "articles": "linked articles",
+    "wikidata": "a Wikidata dump",
+    "mediawiki": "a MediaWiki dump",
+    "kb": "a knowledge base",
+}
 
 _ROWS_AT_ONCE = 50_000
+_OTHER_FORMATS = {
+    "RDF": (".ttl", ".nt", ".nq", ".rdf", ".owl", ".jsonld"),
+    "a spreadsheet": (".xlsx", ".xls", ".ods"),
+    "MARC": (".mrc", ".marc"),
+}
 
 
 def source_format(path: str | Path, encoding: str) -> Format:
-    """Recognize a local source by its suffix or its first record."""
-    if Path(path, "entities").is_dir():
-        return "kb"
+    """Recognize a local source by its content."""
+    if Path(path).is_dir():
+        return "kb" if Path(path, "entities").is_dir() else "parquet"
+    for name, suffixes in _OTHER_FORMATS.items():
+        if format_suffix(path) in suffixes:
+            raise InputError(f"{path}:1: seems to be {name}, which is not read. Save it as CSV with an id and a name.")
+    with open_binary(path) as binary:
+        if binary.read(4) == b"PAR1":
+            return "parquet"
+    with open_only_member(path, encoding) as stream:
+        head = stream.read(1 << 16).lstrip()
+    if GEONAMES_LINE.fullmatch(head.partition("\n")[0]):
+        return "geonames"
+    if format_suffix(path) in BUNDLES:
+        raise InputError(f"{path}:1: holds no file of GeoNames. Unpack it.")
     if format_suffix(path) in (".csv", ".tsv"):
         return "table"
-    with open_text(path, encoding) as stream:
-        head = stream.read(4096).lstrip()
     if head.startswith("<"):
         if "<mediawiki" not in head:
-            raise InputError(f"{path}: this XML is not a MediaWiki dump.")
+            raise InputError(f"{path}:1: this XML is not a MediaWiki dump; it starts with {head[:80]!r}.")
         return "mediawiki"
     if not head.startswith(("{", "[")) and format_suffix(path) not in (".json", ".jsonl", ".ndjson"):
         return "table"
-    _, record = next(read_json_lines(path, encoding), (0, {}))
-    if "labels" in record or "claims" in record:
+    return _json_format(next(read_json_lines(path, encoding), (0, {}))[1])
+
+
+def _json_format(record: dict[str, Any]) -> Format:
+    if "subject_id" in record or ("subject" in record and "id" not in record):
+        return "ccks"
+    if "claims" in record or any(isinstance(record.get(name), dict) for name in ("labels", "entities")):
         return "wikidata"
-    return "articles" if "title" in record and "subject_id" not in record else "ccks"
+    return "articles" if {"title", "text"} <= record.keys() or {"title", "links"} <= record.keys() else "json"
 
 
-def read_source(path: str | Path, kind: Format, encoding: str, columns: Columns) -> pa.Table:
-    """Return the entities of a source that is not a dump, as they are."""
-    if kind == "kb":
-        return pq.read_table(Path(path, "entities"), schema=SCHEMA)
-    if kind == "table":
-        return _collect(read_list(path, encoding, columns), path)
-    return _collect(_read_ccks(path, encoding) if kind == "ccks" else _read_articles(path, encoding), path)
+def read_source(
+    path: str | Path, kind: Format, encoding: str, columns: Columns, account: Account | None = None
+) -> pa.Table:
+    """Return the entities of a source that is not a dump, as they are, and fill in the `account` of a list."""
+    match kind:
+        case "kb":
+            return pq.read_table(Path(path, "entities"), schema=SCHEMA)
+        case "ccks":
+            return _collect(_read_ccks(path, encoding), path)
+        case "articles":
+            return _collect(_read_articles(path, encoding), path)
+        case "geonames":
+            rows, columns = list_files.geonames_rows(path, encoding), Columns()
+        case "parquet":
+            rows = list_files.parquet_rows(path)
+        case "json":
+            rows = list_files.json_rows(path, encoding)
+        case _:
+            rows = list_files.table_rows(path, encoding, id_columns(columns))
+    if not rows.header:
+        raise InputError(f"{path}: holds no entities.")
+    return _collect(read_list(path, rows, columns, account or Account()), path)
+
+
+def wikidata_lines(path: str | Path, encoding: str) -> Iterator[str]:
+    """Yield items one to a line, from JSON that is laid out in any way, or wrapped as Wikidata's API returns it."""
+    for _, record in read_json_lines(path, encoding):
+        wrapped = record.get("entities")
+        items = wrapped.values() if isinstance(wrapped, dict) else [record]
+        yield from (json.dumps(item) + "\n" for item in items if not (isinstance(item, dict) and "missing" in item))
+
+
+def has_item_lines(path: str | Path) -> bool:
+    """Tell whether a Wikidata file has an item on each line, as the dumps do."""
+    with open_text(path) as stream:
+        lines = (line for line in islice(bounded_lines(stream), 10) if line.strip("[ \n"))
+        first = parse_item(next(lines, "").strip(), "en")
+    return first is None or first["skipped"] != BROKEN
 
 
 def _collect(entities: Iterator[Entity], path: str | Path) -> pa.Table:

@@ -1,5 +1,6 @@
 """Wikidata's JSON dumps, which hold one item or property a line."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from elcore.errors import InputError
 from elcore.kb.entities import Entity, make_entity
 
 ITEMS = pa.schema(
@@ -20,13 +20,22 @@ ITEMS = pa.schema(
         "popularity": pa.float32(),
         "since": pa.int32(),
         "skipped": pa.string(),
+        "text": pa.string(),
     }
 )
 """A claim has either a `value` or the id of a `target`. `skipped` says why a record is not an entity."""
 
+BROKEN = "broken"
+"""As `skipped`, marks a record that could not be parsed. Its start is in `text`."""
+
 _INSTANCE_OF = "P31"
 _BEGINNINGS = ("P569", "P571", "P577", "P580")  # birth, inception, publication, start
-_WIKI_PAGES = {"Q4167410", "Q4167836", "Q11266439", "Q13406463"}  # disambiguation, category, template, list
+_WIKI_PAGES = {
+    *("Q4167410", "Q22808320"),  # disambiguation, of any title or of a person's name
+    *("Q4167836", "Q15407973"),  # category, and disambiguation category
+    *("Q11266439", "Q13406463"),  # template, list
+}
+_WIKI_PAGE_DESCRIPTION = re.compile(r"Wikimedia (.+ )?(page|category|template|module|portal|(list|index) article)")
 _CHINESE = ("zh-hans", "zh-cn", "zh", "zh-hant", "zh-tw", "zh-hk")
 _ALL_LANGUAGES = "mul"
 _YEAR_PRECISION, _DAY_PRECISION = 9, 11
@@ -41,7 +50,7 @@ def parse_item(line: str, language: str) -> dict[str, Any] | None:
     try:
         return _item(orjson.loads(line), language)
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"not a whole Wikidata entity on one line: {line[:80]}. Is the dump complete?") from None
+        return {"skipped": BROKEN, "text": line[:200]}
 
 
 def labelled_entity(item: dict[str, Any]) -> Entity:
@@ -78,7 +87,9 @@ def _item(record: dict[str, Any], language: str) -> dict[str, Any]:
         skipped = "not_an_item"
     elif not names:
         skipped = "no_label_in_language"
-    elif any(each["property"] == _INSTANCE_OF and each["target"] in _WIKI_PAGES for each in kept):
+    elif any(
+        each["property"] == _INSTANCE_OF and each["target"] in _WIKI_PAGES for each in kept
+    ) or _is_described_as_wiki_page(record):
         skipped = "wiki_page"
     return {
         "entity_id": record["id"],
@@ -92,6 +103,12 @@ def _item(record: dict[str, Any], language: str) -> dict[str, Any]:
         ),
         "skipped": skipped,
     }
+
+
+def _is_described_as_wiki_page(record: dict[str, Any]) -> bool:
+    """The many subclasses of such pages have descriptions of one pattern."""
+    english = (record.get("descriptions") or {}).get("en", {})
+    return _WIKI_PAGE_DESCRIPTION.fullmatch(english.get("value", "")) is not None
 
 
 def _values(statements: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -13,6 +13,8 @@ from elcore.kb import mediawiki, wikidata
 from elcore.kb.entities import SCHEMA
 from elcore.kb.statistics import NIL
 
+_VAGUE = ""
+
 
 def parse_items(lines: DataFrame, language: str) -> DataFrame:
     """Turn the lines of a Wikidata dump, in the column `value`, into `wikidata.ITEMS`."""
@@ -49,12 +51,19 @@ def page_entities(pages: DataFrame) -> DataFrame:
 
 
 def page_links(pages: DataFrame) -> DataFrame:
-    """Return the articles as CCKS records. A link leads through a redirect, and is NIL if no article is at its end."""
+    """Return the articles as CCKS records. A link leads through a redirect, and is NIL if no article is at its end.
+
+    A link to a disambiguation page or a section says nothing about its entity, so it is left out.
+    """
     articles = pages.where(F.col("entity").isNotNull())
-    ids = articles.select(F.col("title").alias("kb_id")).distinct()
-    names = pages.select(F.col("title").alias("target"), F.coalesce("redirect", "title").alias("kb_id"))
-    targets = names.join(ids, "kb_id", "left_semi")
-    links = articles.select("title", F.inline("links")).join(targets, "target", "left").fillna({"kb_id": NIL})
+    is_vague = F.col("skipped").isin(mediawiki.DISAMBIGUATION, mediawiki.SECTION_REDIRECT)
+    ends = pages.where(F.col("entity").isNotNull() | is_vague)
+    ends = ends.select(F.col("title").alias("end"), F.when(is_vague, _VAGUE).otherwise(F.col("title")).alias("kb_id"))
+    names = pages.select("title", "key", F.coalesce("redirect", "title").alias("end")).join(ends, "end", "inner")
+    by_title = names.groupBy(F.col("title").alias("target")).agg(F.max("kb_id").alias("by_title"))
+    by_key = names.groupBy("key").agg(F.max("kb_id").alias("by_key"))
+    links = articles.select("title", F.inline("links")).join(by_title, "target", "left").join(by_key, "key", "left")
+    links = links.withColumn("kb_id", F.coalesce("by_title", "by_key", F.lit(NIL))).where(F.col("kb_id") != _VAGUE)
     mentions = F.sort_array(F.collect_set(F.struct("offset", "mention", "kb_id"))).alias("mention_data")
     linked = articles.join(links.groupBy("title").agg(mentions), "title", "inner")
     return linked.select(F.col("title").alias("text_id"), "text", "mention_data")

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +10,9 @@ import pyarrow.parquet as pq
 
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
-from elcore.kb.authority_lists import Columns
+from elcore.kb.authority_lists import Account, Columns
 from elcore.kb.entities import SCHEMA, clean
-from elcore.kb.sources import Format, read_source, source_format
+from elcore.kb.sources import DESCRIPTIONS, Format, read_source, source_format
 from elcore.kb.store import INDEX_FOLDER
 from jobs.commands.kb.settings import KbSettings
 from jobs.commands.shared.summary import Summary
@@ -39,7 +38,9 @@ class KbSummary(Summary):
     without_facts: int
     """Kept; these link by name, prior and type alone."""
     skipped: dict[str, int] | None
-    """Records of dumps that are no entities, by reason."""
+    """Records that are no entities, by reason."""
+    sources: dict[str, str]
+    """The format that each source was read as, and for a list the columns that were used."""
     seconds: float
 
 
@@ -52,18 +53,28 @@ def run(settings: KbSettings) -> KbSummary:
 
         spark = spark_session(settings.master)
     with publish(settings.out, "kb", spark, {"language": settings.language}) as staging:
-        skipped: Counter[str] = Counter()
-        tables = [_read(path, kind, settings, spark, staging, skipped) for path, kind in sources]
+        accounts = {path: Account() for path, _ in sources}
+        tables = [_read_or_explain(path, kind, settings, spark, staging, accounts[path]) for path, kind in sources]
         entities, counts = clean(pa.concat_tables(tables))
         del tables
         kb = KnowledgeBase.build(entities)
         with locally(staging, spark) as folder:
             _write_parquet(kb.entities, folder / "entities")
             kb.save(folder / INDEX_FOLDER)
-    seconds = time.monotonic() - started
     return KbSummary(
-        out=settings.out, entities=len(kb), aliases=len(kb.names), skipped=skipped or None, seconds=seconds, **counts
+        out=settings.out,
+        entities=len(kb),
+        aliases=len(kb.names),
+        skipped=sum((account.skipped for account in accounts.values()), Counter()) or None,
+        sources={path: _describe(kind, accounts[path]) for path, kind in sources},
+        seconds=time.monotonic() - started,
+        **counts,
     )
+
+
+def _describe(kind: Format, account: Account) -> str:
+    used = "; ".join(f"{role} from {' and '.join(names)}" for role, names in account.columns.items() if names)
+    return f"{DESCRIPTIONS[kind]} ({used})" if used and kind != "geonames" else DESCRIPTIONS[kind]
 
 
 def _format_of(path: str, settings: KbSettings) -> Format:
@@ -75,22 +86,34 @@ def _format_of(path: str, settings: KbSettings) -> Format:
     return source_format(fs.download(full), settings.encoding)
 
 
-def _read(
-    path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, skipped: Counter[str]
+def _read_or_explain(
+    path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, account: Account
 ) -> pa.Table:
     fs, full = locate(path, spark)
     if not fs.exists(full):
         raise InputError(f"{path}: no such file. Check --source.")
+    try:
+        return _read(path, kind, settings, spark, staging, account)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe file was read as {DESCRIPTIONS[kind]}; --format names another format."
+        ) from None
+
+
+def _read(
+    path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, account: Account
+) -> pa.Table:
+    fs, full = locate(path, spark)
     if spark and kind in _DUMPS:
         from jobs.commands.kb.dumps import read_dump
 
-        return read_dump(spark, full, kind, settings.language, staging, skipped)
+        return read_dump(spark, path, kind, settings, staging, account.skipped)
     if kind == "kb" and fs.exists(f"{full}/links"):
         destination, target = locate(staging, spark)
         for part in (fs.download(full) / "links").glob("part-*"):
             destination.write(f"{target}/links/{part.name}", part.read_bytes())
-    columns = Columns(**settings.model_dump(include={field.name for field in fields(Columns)}))
-    return read_source(fs.download(full), kind, settings.encoding, columns)
+    columns = Columns(**settings.columns_of(path))
+    return read_source(fs.download(full), kind, settings.encoding, columns, account)
 
 
 def _write_parquet(entities: pa.Table, folder: Path) -> None:
