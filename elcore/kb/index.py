@@ -55,11 +55,16 @@ class AliasIndex:
         lists = column(self.table, name).take(rows[present])
         return np.repeat(present, pc.list_value_length(lists).to_numpy()), lists.flatten()
 
-    def scan(self, tokens: Tokens) -> Spans:
-        """Return every occurrence on token boundaries, nested ones included, labelled with its row."""
-        pieces, spaced = _pieces(tokens, np.arange(len(tokens)))
-        limits = tokens.documents[1:][tokens.document_of_token]
-        return Spans(*search.scan(self._packed, search.pack(pieces), tokens.forms.astype(np.int64), spaced, limits).T)
+    def scan(self, tokens: Tokens, starts: np.ndarray | None = None) -> Spans:
+        """Return every occurrence on token boundaries, nested ones included, labelled with its row.
+
+        With `starts`, only those that begin at one of these tokens.
+        """
+        everywhere = np.arange(len(tokens))
+        starts = everywhere if starts is None else starts
+        pieces, spaced = _pieces(tokens, tokens.keys, everywhere)
+        runs = np.stack((starts, tokens.forms[starts], tokens.documents[1:][tokens.document_of_token[starts]]), axis=1)
+        return Spans(*search.scan(self._packed, search.pack(pieces), runs.astype(np.int64), spaced).T)
 
     def near(self, keys: pa.Array) -> NearMatches:
         """Return aliases that a key may be a misspelling or inflection of. Their numbers must be the same."""
@@ -89,10 +94,12 @@ def alias_keys(spellings: pa.Array | pa.ChunkedArray | Sequence[str]) -> pa.Stri
 
 def span_keys(tokens: Tokens, spans: Spans) -> pa.StringArray:
     """Return `alias_keys` of the spans' texts, without cutting any text."""
-    offsets, rows = offsets_of(spans.stop - spans.first), ranges(spans.first, spans.stop)
-    pieces, spaced = _pieces(tokens, rows)
-    spaced[offsets[:-1]] = tokens.forms[spans.first]
-    return pc.binary_join(pa.ListArray.from_arrays(offsets, pieces.take(spaced)), "")
+    return _join(tokens, tokens.keys, spans)
+
+
+def span_spellings(tokens: Tokens, spans: Spans) -> pa.StringArray:
+    """Return the spans' texts, with one space for each gap."""
+    return _join(tokens, tokens.vocabulary, spans)
 
 
 def column(table: pa.Table, name: str) -> pa.Array:
@@ -101,8 +108,20 @@ def column(table: pa.Table, name: str) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
-def _pieces(tokens: Tokens, rows: np.ndarray) -> tuple[pa.Array, np.ndarray]:
-    """Return the keys without and then with a leading space, and which of these each token in `rows` is."""
-    pieces = pa.concat_arrays([tokens.keys, pc.binary_join_element_wise("", tokens.keys, " ")])
+def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Pack pairs of 32-bit numbers into one number each, which sorts by the left and then by the right."""
+    return left.astype(np.int64) << 32 | right
+
+
+def _join(tokens: Tokens, forms: pa.Array, spans: Spans) -> pa.StringArray:
+    offsets, rows = offsets_of(spans.stop - spans.first), ranges(spans.first, spans.stop)
+    pieces, spaced = _pieces(tokens, forms, rows)
+    spaced[offsets[:-1]] = tokens.forms[spans.first]
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, pieces.take(spaced)), "")
+
+
+def _pieces(tokens: Tokens, forms: pa.Array, rows: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    """Return the forms without and then with a leading space, and which of these each token in `rows` is."""
+    pieces = pa.concat_arrays([forms, pc.binary_join_element_wise("", forms, " ")])
     after_gap = tokens.starts[rows] > tokens.ends[rows - 1]
-    return pieces, tokens.forms[rows] + after_gap * len(tokens.keys)
+    return pieces, tokens.forms[rows] + after_gap * len(forms)

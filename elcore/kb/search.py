@@ -37,25 +37,26 @@ def find(known: Packed, wanted: Packed) -> np.ndarray:
 
 
 @kernel
-def scan(known: Packed, pieces: Packed, plain: np.ndarray, spaced: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def scan(known: Packed, pieces: Packed, runs: np.ndarray, spaced: np.ndarray) -> np.ndarray:
     """Return `first, stop, row` for each run of tokens that spells a known string.
 
-    Token `t` is piece `plain[t]` at the start of a run and piece `spaced[t]` after it. Its run ends by `limits[t]`.
+    `runs` has each first token, its piece, and the token by which its run ends. A later token `t` is piece `spaced[t]`.
     """
     n_known = len(known[1]) - 1
     openings = np.full((len(pieces[1]) - 1, 2), -1, np.int64)
     found = [(0, 0, 0)]
-    for first in range(len(plain)):
-        piece = _string(pieces, plain[first])
-        if openings[plain[first], 0] < 0:
-            openings[plain[first], 0] = _bound(known, 0, n_known, 0, piece, 0)
-            openings[plain[first], 1] = _bound(known, 0, n_known, 0, piece, 1)
-        low, high = openings[plain[first]]
+    for run in range(len(runs)):
+        first, opening, limit = runs[run, 0], runs[run, 1], runs[run, 2]
+        piece = _string(pieces, opening)
+        if openings[opening, 0] < 0:
+            openings[opening, 0] = _bound(known, 0, n_known, 0, piece, 0)
+            openings[opening, 1] = _bound(known, 0, n_known, 0, piece, 1)
+        low, high = openings[opening]
         depth, stop = len(piece), first + 1
         while low < high:
             if len(_string(known, low)) == depth:
                 found.append((first, stop, low))
-            if stop == limits[first]:
+            if stop == limit:
                 break
             piece = _string(pieces, spaced[stop])
             low, high = _bound(known, low, high, depth, piece, 0), _bound(known, low, high, depth, piece, 1)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from elcore.arrays import offsets_of, row_sums
@@ -17,15 +18,21 @@ from elcore.arrow_files import map_table, write_table
 from elcore.errors import InputError
 from elcore.kb import search, statistics
 from elcore.kb.entities import run_offsets, widen
+from elcore.kb.forms import Forms, plain
 from elcore.kb.index import AliasIndex, alias_keys, column
+from elcore.kb.meanings import MEANINGS, Priors, add_up
+from elcore.kb.profiles import Profiles
 from elcore.text import Tokenizer
 
 if TYPE_CHECKING:
     from elcore.corpus import Example
 
-INDEX_FOLDER = "index"
+INDEX_FOLDER, MEANINGS_FOLDER = "index", "meanings"
 MAX_SPOTTING_ALIASES = 200_000
 _N_FOLDS = 5
+_BASIC = ("entities", "names", "usage", "counted")
+_DERIVED = ("profiles", "topics", "forms", "long_names")  # Format 1 has neither these nor the next.
+_LEARNED = ("meanings", "priors")
 
 
 class Fold(NamedTuple):
@@ -33,6 +40,21 @@ class Fold(NamedTuple):
 
     indices: np.ndarray
     kb: "KnowledgeBase"
+
+
+class Derived:
+    """The tables that follow from the entities alone. They are worked out on first use, unless they were stored."""
+
+    def __init__(self, entities: pa.Table, names: AliasIndex) -> None:
+        self._entities, self._names = entities, names
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return Profiles.build(self._entities, self._names)
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms.build(self._entities, self.profiles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +65,17 @@ class KnowledgeBase:
     names: AliasIndex  # `candidates`: list<struct<entity, is_name>>
     usage: AliasIndex  # `STATISTICS`, whose candidates also have `entity`
     counted: np.ndarray  # fingerprints of the labelled texts behind `usage`
+    derived: Derived
+    meanings: pa.Table = field(default_factory=MEANINGS.empty_table)
+    priors: Priors = field(default_factory=Priors.empty)
     languages: tuple[tuple[str, str], ...] = ()  # each folder that it was opened from, with that folder's language
 
     @classmethod
     def build(cls, entities: pa.Table) -> "KnowledgeBase":
         """Index entities that `clean` returned. The result has no statistics."""
         usage = AliasIndex.build(widen(_with_rows(statistics.summarize([]), entities)))
-        return cls(entities.combine_chunks(), _index_names(entities), usage, np.empty(0, np.int64))
+        entities, names = entities.combine_chunks(), _index_names(entities)
+        return cls(entities, names, usage, np.empty(0, np.int64), Derived(entities, names))
 
     @classmethod
     def open(cls, kb: str | Path, aliases: str | Path | None = None) -> "KnowledgeBase":
@@ -62,19 +88,41 @@ class KnowledgeBase:
         if not Path(aliases, "counted").is_dir():
             raise InputError(f"{aliases}: holds no alias statistics. Give the --out of `yearmark aliases`.")
         counted = pq.read_table(Path(aliases, "counted"))["fingerprint"].to_numpy()
+        if Path(aliases, MEANINGS_FOLDER).is_dir():
+            years = ds.dataset(Path(aliases, MEANINGS_FOLDER), MEANINGS, partitioning="hive")
+            opened = opened.with_meanings(years.to_table())
         return opened.with_statistics(pq.read_table(Path(aliases, "aliases")).cast(statistics.STATISTICS), counted)
 
     @classmethod
     def load(cls, folder: str | Path) -> "KnowledgeBase":
         """Map what `save` wrote."""
-        entities, names, usage, counted = (map_table(path) for path in _files(folder))
-        return cls(entities, AliasIndex(names), AliasIndex(usage), column(counted, "fingerprint").to_numpy())
+        entities, names, usage, counted = _map_tables(folder, _BASIC)
+        index = AliasIndex(names)
+        kb = cls(
+            entities, index, AliasIndex(usage), column(counted, "fingerprint").to_numpy(), Derived(entities, index)
+        )
+        if not _file(folder, _DERIVED[0]).exists():
+            return kb
+        profiles, topics, forms, long_names = _map_tables(folder, _DERIVED)
+        kb.derived.profiles, kb.derived.forms = Profiles(profiles, topics), Forms(forms, long_names)
+        meanings, priors = _map_tables(folder, _LEARNED)
+        return replace(kb, meanings=meanings, priors=Priors(priors))
 
     def save(self, folder: str | Path) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        tables = self.entities, self.names.table, self.usage.table, pa.table({"fingerprint": self.counted})
-        for table, path in zip(tables, _files(folder), strict=True):
-            write_table(table, path)
+        basic = self.entities, self.names.table, self.usage.table, pa.table({"fingerprint": self.counted})
+        derived = self.profiles.table, self.profiles.topic_table, self.forms.table, self.forms.long_names.table
+        learned = self.meanings, self.priors.table
+        for name, table in zip(_BASIC + _DERIVED + _LEARNED, basic + derived + learned, strict=True):
+            write_table(table, _file(folder, name))
+
+    @property
+    def profiles(self) -> Profiles:
+        return self.derived.profiles
+
+    @property
+    def forms(self) -> Forms:
+        return self.derived.forms
 
     def __len__(self) -> int:
         return self.entities.num_rows
@@ -105,19 +153,31 @@ class KnowledgeBase:
         usage = _with_rows(table.select(statistics.STATISTICS.names).sort_by("alias"), self.entities)
         return replace(self, usage=AliasIndex.build(widen(usage).combine_chunks()), counted=counted)
 
+    def with_meanings(self, meanings: pa.Table) -> "KnowledgeBase":
+        """Return this KB with the priors that other `MEANINGS` give. Their entities that it lacks count as NIL."""
+        table = add_up([meanings])
+        priors = Priors.build(table, self.find(column(table, "entity_id")), self.profiles)
+        return replace(self, meanings=table, priors=priors)
+
     def succeeding(self, earlier: "KnowledgeBase") -> "KnowledgeBase":
         """Return this KB with the statistics of one that it replaces, unless it has its own.
 
-        Where an alias has gained an entity, its NIL labels may have meant that entity, and are forgotten.
+        Where a name has gained an entity, its NIL labels and meanings are forgotten: they may have been that entity.
         """
-        if len(self.usage):
+        if len(self.usage) or len(self.priors):
             return self
         table = earlier.usage.table
         owners, named = self.names.members("candidates", self.names.find(earlier.usage.aliases))
         is_new = earlier.find(self.take("entity_id", named.field("entity").to_numpy())) < 0
         nil_counts = column(table, "nil_count").to_numpy().copy()
         nil_counts[owners[is_new]] = 0
-        return self.with_statistics(_with_column(table, "nil_count", pa.array(nil_counts)), earlier.counted)
+        kb = self.with_statistics(_with_column(table, "nil_count", pa.array(nil_counts)), earlier.counted)
+        if not earlier.meanings.num_rows:
+            return kb
+        learned = pc.unique(column(earlier.meanings, "alias"))
+        owners, entities, _ = self.forms.find(plain(learned))
+        changed = learned.take(owners[earlier.find(self.take("entity_id", entities)) < 0])
+        return kb.with_meanings(earlier.meanings.filter(~pc.field("alias").isin(changed)))
 
     def spotting_aliases(self) -> pa.StringArray:
         """Return the aliases that pass Su's filter. Of more than `MAX_SPOTTING_ALIASES`, the most used are kept."""
@@ -172,7 +232,10 @@ class KnowledgeBase:
         return self.with_statistics(statistics.summarize(total), counted), folds
 
     def with_popularity(self, popularity: np.ndarray) -> "KnowledgeBase":
-        return replace(self, entities=_with_column(self.entities, "popularity", pa.array(popularity, pa.float32())))
+        entities = _with_column(self.entities, "popularity", pa.array(popularity, pa.float32()))
+        derived = Derived(entities, self.names)
+        derived.profiles, derived.forms = self.profiles.with_popularity(entities), self.forms
+        return replace(self, entities=entities, derived=derived)
 
     @cached_property
     def _link_counts(self) -> np.ndarray:
@@ -182,8 +245,12 @@ class KnowledgeBase:
         return totals
 
 
-def _files(folder: str | Path) -> list[Path]:
-    return [Path(folder, f"{name}.arrow") for name in ("entities", "names", "usage", "counted")]
+def _file(folder: str | Path, name: str) -> Path:
+    return Path(folder, f"{name}.arrow")
+
+
+def _map_tables(folder: str | Path, names: Sequence[str]) -> list[pa.Table]:
+    return [map_table(_file(folder, name)) for name in names]
 
 
 def _languages(*folders: str | Path | None) -> tuple[tuple[str, str], ...]:

@@ -5,67 +5,107 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.kb import KnowledgeBase
-from elcore.kb.index import AliasIndex
+from elcore.kb.forms import Form
+from elcore.kb.index import AliasIndex, pair_keys
+from elcore.kb.profiles import OUTSIDE_ENTITIES
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.features import feature_rows
+from elcore.linker.variants import WAYS, first_name_odds, match_variants
 
 _USUAL_FROM = 2
 _SPREAD = 0.03  # The share of a prior that is spread evenly, so that the text can always outvote it.
 _UNSEEN_NIL = 0.01
-_PAIR = np.dtype([(name, np.int64) for name in ("name", "entity", "count", "is_name", "edits", "inflected")])
-_EXACT = -1
+_FIELDS = ("name", "entity", "way", "possessive", "edits", "count", "is_name", "is_code")
+_PAIR = np.dtype([(name, np.int32) for name in _FIELDS])
+_EXACT, _RESPELLED, _INFLECTED, _MISSPELLED = (
+    WAYS.index(way) for way in ("exact", "respelled", "inflected", "misspelled")
+)
+_SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han}{1,2})$"
+_LONG_NAME = r"\S{2} .*\S{3}|\p{Han}{4}"
+
+Features = dict[str, np.ndarray]
 
 
-def candidates_of(kb: KnowledgeBase, keys: pa.Array) -> Choices:
-    """Return a group for each key: the entities that have it as an alias or, if none does, a near spelling of it."""
+def candidates_of(kb: KnowledgeBase, keys: pa.Array, language: str | None = None) -> Choices:
+    """Return a group for each key: the entities that have it as an alias or, if none does, a near spelling of it.
+
+    Given a language, also those that it is another written form of.
+    """
     everyone = np.arange(len(keys))
     named, used = kb.names.find(keys), kb.usage.find(keys)
     exact = np.concatenate([_pairs(kb.names, everyone, named), _pairs(kb.usage, everyone, used)])
     unknown = np.setdiff1d(everyone, exact["name"])
-    near = [_near_pairs(index, keys, unknown) for index in (kb.names, kb.usage)]
-    pairs = _merge(np.concatenate([exact, *near]))
+    near = np.concatenate([_near_pairs(index, keys, unknown) for index in (kb.names, kb.usage)])
+    if language is None:
+        pairs = _merge(np.concatenate([exact, near]))
+        of_nil, of_pairs = _nil_features(kb.usage, used), _pair_features(kb, keys, pairs)
+    else:
+        variants = _variant_pairs(kb, keys, language)
+        variants = variants[(variants["way"] != _INFLECTED) | np.isin(variants["name"], unknown)]
+        pairs = _merge(np.concatenate([exact, variants, near[near["way"] == _MISSPELLED]]))
+        of_nil = _nil_features(kb.usage, used) | {"first_name": np.log1p(first_name_odds(kb.forms, keys))}
+        of_pairs = _pair_features(kb, keys, pairs) | _profile_features(kb, keys, pairs)
     return Choices.gather(
         everyone,
         np.r_[everyone, pairs["name"]],
         np.r_[np.full(len(keys), NIL), pairs["entity"]],
-        np.concatenate([_nil_features(kb.usage, used), _pair_features(kb, keys, pairs)]),
+        np.concatenate([feature_rows(len(keys), **of_nil), feature_rows(len(pairs), **of_pairs)]),
     )
 
 
-def _pairs(
-    index: AliasIndex,
-    names: np.ndarray,
-    rows: np.ndarray,
-    edits: np.ndarray | None = None,
-    inflected: np.ndarray | None = None,
-) -> np.ndarray:
-    owners, members = index.members("candidates", rows)
-    pairs = np.zeros(len(owners), _PAIR)
-    pairs["name"] = names[owners]
-    pairs["edits"] = _EXACT if edits is None else edits[owners]
-    pairs["inflected"] = 0 if inflected is None else inflected[owners]
-    for name in {"entity", "count", "is_name"} & set(members.type.names):
-        pairs[name] = members.field(name).to_numpy(zero_copy_only=False)
+def _new_pairs(**fields: np.ndarray) -> np.ndarray:
+    pairs = np.zeros(len(fields["name"]), _PAIR)
+    for name, values in fields.items():
+        pairs[name] = values
     return pairs
+
+
+def _pairs(index: AliasIndex, names: np.ndarray, rows: np.ndarray, **of_rows: np.ndarray) -> np.ndarray:
+    owners, members = index.members("candidates", rows)
+    stated = {
+        name: members.field(name).to_numpy(zero_copy_only=False) for name in _FIELDS if name in members.type.names
+    }
+    return _new_pairs(name=names[owners], **stated, **{name: values[owners] for name, values in of_rows.items()})
 
 
 def _near_pairs(index: AliasIndex, keys: pa.Array, names: np.ndarray) -> np.ndarray:
     found = index.near(keys.take(names))
-    return _pairs(index, names[found.query], found.row, found.edits, found.inflected)
+    ways = np.where(found.inflected, _INFLECTED, _MISSPELLED)
+    return _pairs(index, names[found.query], found.row, way=ways, edits=found.edits)
+
+
+def _variant_pairs(kb: KnowledgeBase, keys: pa.Array, language: str) -> np.ndarray:
+    parts = [
+        _new_pairs(
+            name=each.names,
+            entity=each.entities,
+            way=each.ways,
+            possessive=each.possessive,
+            is_code=each.forms == Form.CODE,
+            is_name=each.forms == Form.NAME,
+        )
+        for each in match_variants(kb.forms, keys, language)
+    ]
+    return np.concatenate([np.zeros(0, _PAIR), *parts])
 
 
 def _merge(pairs: np.ndarray) -> np.ndarray:
-    """Leave one row for a name and an entity, with the best evidence of all its rows."""
-    keys = pairs["name"] << 32 | pairs["entity"]
-    order = np.argsort(keys)
+    """Leave one row for a name and an entity: its best way to match, with the best evidence of all its rows."""
+    keys = pair_keys(pairs["name"], pairs["entity"])
+    order = np.lexsort((pairs["edits"], pairs["way"], pairs["possessive"] & (pairs["way"] > _RESPELLED), keys))
     pairs, starts = pairs[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
     merged = pairs[starts]
-    for name, best in ("count", np.maximum), ("is_name", np.maximum), ("inflected", np.maximum), ("edits", np.minimum):
-        merged[name] = best.reduceat(pairs[name], starts)
+    is_spelled = (pairs["way"] <= _RESPELLED) & (pairs["possessive"] == 0)
+    for name, values in (
+        ("count", pairs["count"]),
+        ("is_name", pairs["is_name"] * is_spelled),
+        ("is_code", pairs["is_code"]),
+    ):
+        merged[name] = np.maximum(np.maximum.reduceat(values, starts), merged[name])
     return merged
 
 
-def _pair_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> np.ndarray:
+def _pair_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> Features:
     names, counts = pairs["name"], pairs["count"]
     n_rivals = np.bincount(names)[names]
 
@@ -75,33 +115,57 @@ def _pair_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> np.n
     def log_share(values: np.ndarray) -> np.ndarray:
         return np.log((1 - _SPREAD) * values / total(values) + _SPREAD / n_rivals)
 
-    exact = pairs["edits"] == _EXACT
-    misspelled = ~exact & (pairs["inflected"] == 0)
+    ways = {way: pairs["way"] == position for position, way in enumerate(WAYS)}
     # One edit changes more of a Chinese name than of an alphabetic one, about in proportion to its bytes.
     edit_size = pc.binary_length(keys).to_numpy()[names] / pc.utf8_length(keys).to_numpy()[names] ** 2
     popularity = log_share(kb.take("popularity", pairs["entity"]).fill_null(0).to_numpy() + 1.0) + np.log(n_rivals)
-    return feature_rows(
-        len(pairs),
-        exact=exact,
-        is_name=exact * pairs["is_name"],
-        misspelled=misspelled,
-        edit_rate=misspelled * pairs["edits"] * edit_size,
-        inflected=pairs["inflected"],
-        prior=log_share(counts + 1 / n_rivals),
-        labelled=counts > 0,
-        usual=counts >= _USUAL_FROM,
-        popularity=popularity,
-        popularity_if_unlabelled=popularity / (1 + total(counts)),
-        links=log_share(kb.link_counts(pairs["entity"]) + 1.0) + np.log(n_rivals),
+    return ways | {
+        "is_name": (pairs["way"] <= _RESPELLED) * pairs["is_name"],
+        "possessive": pairs["possessive"],
+        "edit_rate": ways["misspelled"] * pairs["edits"] * edit_size,
+        "prior": log_share(counts + 1 / n_rivals),
+        "labelled": counts > 0,
+        "usual": counts >= _USUAL_FROM,
+        "popularity": popularity,
+        "popularity_if_unlabelled": popularity / (1 + total(counts)),
+        "links": log_share(kb.link_counts(pairs["entity"]) + 1.0) + np.log(n_rivals),
+    }
+
+
+def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> Features:
+    profiles, names, entities = kb.profiles, pairs["name"], pairs["entity"]
+
+    def name_matches(pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(keys, pattern).to_numpy(zero_copy_only=False)[names]
+
+    unlabelled = 1 / (1 + np.bincount(names, pairs["count"])[names])
+    prominence = np.log(profiles["share"][entities] * OUTSIDE_ENTITIES)
+    is_spelled = pairs["way"] <= _RESPELLED
+    n_aliases = np.where(
+        name_matches(r"^\p{Han}"), profiles["n_han_aliases"][entities], profiles["n_other_aliases"][entities]
     )
+    by_any_alias = is_spelled | (pairs["way"] >= _INFLECTED)
+
+    topics, owners = profiles.topics_of(entities)
+    is_namesake = np.isin(pair_keys(names[owners], topics), pair_keys(names, entities))
+    in_namesake = np.bincount(owners, is_namesake & (topics != entities[owners]), len(pairs)) > 0
+    return {
+        "namesakes": np.log(np.bincount(names)[names]) * unlabelled,  # Without labels, `prior` is minus this.
+        "prominence": prominence,
+        "prominence_if_unlabelled": prominence * unlabelled,
+        "one_of_many_aliases": np.log(n_aliases.clip(min=1)) * (by_any_alias & (pairs["is_name"] == 0)) * unlabelled,
+        "in_namesake": in_namesake & is_spelled,
+        "code": pairs["is_code"],
+        "short_name": name_matches(_SHORT_NAME) * is_spelled * unlabelled,
+        "long_name": name_matches(_LONG_NAME) & is_spelled,
+    }
 
 
-def _nil_features(usage: AliasIndex, rows: np.ndarray) -> np.ndarray:
+def _nil_features(usage: AliasIndex, rows: np.ndarray) -> Features:
     nil, linked = usage.numbers("nil_count", rows), usage.numbers("link_count", rows)
-    return feature_rows(
-        len(rows),
-        nil=1,
-        nil_prior=np.log1p(nil / _UNSEEN_NIL) - np.log1p(linked),
-        nil_odds=np.log((nil + 0.5) / (linked + 0.5)),
-        nil_labels=np.log1p(nil + linked),
-    )
+    return {
+        "nil": np.ones(len(rows)),
+        "nil_prior": np.log1p(nil / _UNSEEN_NIL) - np.log1p(linked),
+        "nil_odds": np.log((nil + 0.5) / (linked + 0.5)),
+        "nil_labels": np.log1p(nil + linked),
+    }

@@ -31,14 +31,14 @@ class Cases:
     def of(cls, linker: Linker, examples: Sequence[Example], folds: Sequence[Fold]) -> "Cases":
         """Give each example the features that its fold's KB gives it."""
         batch, entities, _ = Gold.of(examples, linker.tagger.tokenizer, linker.kb)
-        text = linker.overlapper.hash(batch.tokens)
-        choices = Choices.join(
-            part
-            for fold in (folds if len(batch) else ())
-            for part in Chooser(fold.kb, linker.overlapper, batch, text).choices(
-                np.flatnonzero(np.isin(batch.documents, fold.indices)), entities
-            )
-        )
+        batch, text = linker.prepared(batch), linker.overlapper.hash(batch.tokens)
+        parts: list[Choices] = []
+        for fold in folds if len(batch) else ():
+            chooser = Chooser(fold.kb, linker.overlapper, batch, text)
+            mentions = np.flatnonzero(np.isin(batch.documents, fold.indices))
+            for weighed in chooser.weigh(mentions, linker.weights, prune=False):
+                parts += chooser.choices(weighed, np.ones(len(weighed.mentions), np.bool_), entities)
+        choices = Choices.join(parts)
         right = choices.entities == entities[choices.mentions[choices.groups]]
         right[choices.offsets[:-1]] |= row_sums(right, choices.offsets) == 0
         return cls(batch, text, choices, right)

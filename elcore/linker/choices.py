@@ -51,6 +51,10 @@ class Choices:
     def feature(self, name: str) -> np.ndarray:
         return self.features[:, FEATURES[name]]
 
+    def fill(self, rows: np.ndarray | slice, **features: np.ndarray) -> None:
+        for name, values in features.items():
+            self.features[rows, FEATURES[name]] = values
+
     def rows(self, groups: np.ndarray) -> np.ndarray:
         return ranges(self.offsets[groups], self.offsets[groups + 1])
 
@@ -79,6 +83,11 @@ class Choices:
         """Return each group's row with the highest score, the first of equals."""
         rows = np.flatnonzero(scores == self.maxima(scores))
         return rows[np.searchsorted(rows, self.offsets[:-1])]
+
+    def answers(self, probabilities: np.ndarray, min_score: float) -> np.ndarray:
+        """Return each group's chosen row: the likeliest if it is above `min_score`, and else NIL's."""
+        best = self.best(probabilities)
+        return np.where(probabilities[best] > min_score, best, self.offsets[:-1])
 
     def shortlist(self, probabilities: np.ndarray) -> np.ndarray:
         """Mark, in the groups that are in doubt, NIL and the likeliest candidates that survive pruning.

@@ -3,47 +3,96 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from elcore.arrays import budget_groups
+from elcore.arrays import budget_groups, row_sums
 from elcore.kb import KnowledgeBase
+from elcore.kb.kinds import PERSON, PLACE
 from elcore.linker.candidates import candidates_of
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.features import OVERLAPS, feature_rows
-from elcore.linker.kinds import PERSON, PLACE, conflict
+from elcore.linker.fit import add_fit, kinds_of, names_person, possible
 from elcore.linker.mentions import Mentions
 from elcore.linker.overlap import Hashed, Overlapper
+from elcore.linker.support import add_support
+from elcore.text.hashing import combine
 
 UNRESOLVED = -2
 _REACH = 32
 _ROWS_AT_ONCE = 1 << 16
-_ANNOUNCED_YEARS = 2  # Films, companies and events are named before they exist.
 _MAX_OVERLAP = 6
+_OVERLAP_WITH_TOPICS = (0.2, 0.2, 0.3, 1.0)  # What each overlap adds where all of a description is topics already.
+_HOPELESS = 10.0  # How far below its group's best score a candidate is dropped before its context is read.
+
+
+class Weighed(NamedTuple):
+    """The mentions of some whole documents. Those of one name, type and shape in a document share a group."""
+
+    mentions: np.ndarray
+    groups: np.ndarray  # [mentions]
+    choices: Choices
 
 
 class Chooser:
+    """Bare mentions get written forms as candidates, and support. Others get what a first-generation linker knows."""
+
     def __init__(self, kb: KnowledgeBase, overlapper: Overlapper, batch: Mentions, text: Hashed) -> None:
         self._kb, self._overlapper, self._batch, self._text = kb, overlapper, batch, text
-        self._of_name = candidates_of(kb, batch.names.dictionary)
+        self._of_name = candidates_of(kb, batch.names.dictionary, batch.bare_in)
 
-    def choices(self, mentions: np.ndarray, answers: np.ndarray) -> Iterator[Choices]:
-        """Yield, in parts of bounded size, a group for each of `mentions` that may have a candidate.
+    def weigh(self, mentions: np.ndarray, weights: np.ndarray, prune: bool) -> Iterator[Weighed]:
+        """Yield, in parts of bounded size, all that holds for a name throughout its document.
+
+        `mentions` are those of whole documents. With `prune`, candidates that are hopeless already are dropped.
+        """
+        batch = self._batch
+        offsets = np.flatnonzero(np.diff(batch.documents[mentions], prepend=-1, append=-1))
+        alike = combine(0, *(each[mentions] for each in (batch.spans.label, batch.shapes, batch.capitalized)))
+        alike = combine(0, alike, batch.fuller[mentions] >= 0)
+        order = np.lexsort((alike, batch.name_hashes[mentions], batch.documents[mentions]))
+        mentions = mentions[order]
+        is_first = (
+            np.diff(combine(0, alike[order], batch.documents[mentions], batch.name_hashes[mentions]), prepend=0) != 0
+        )
+        sizes = np.diff(self._of_name.offsets)[batch.name_rows[mentions]] * is_first
+        for first, stop in pairwise(offsets[budget_groups(row_sums(sizes, offsets), _ROWS_AT_ONCE)]):
+            part, leads = mentions[first:stop], is_first[first:stop]
+            choices = self._weighed(part[leads], weights, prune)
+            in_text_order = np.argsort(part)
+            yield Weighed(part[in_text_order], np.cumsum(leads)[in_text_order] - 1, choices)
+
+    def choices(self, weighed: Weighed, chosen: np.ndarray, answers: np.ndarray) -> Iterator[Choices]:
+        """Yield, in parts of bounded size, a group for each of the `chosen` among `weighed` that may have a candidate.
 
         `answers` holds the entity, or NIL, of every mention in the batch that one of these is a short form of.
         """
-        batch = self._batch
-        followed = np.where(batch.fuller >= 0, answers[batch.fuller], UNRESOLVED)
-        names = batch.names.indices.to_numpy()
-        sizes = np.diff(self._of_name.offsets)[names]
-        mentions = mentions[(sizes[mentions] > 1) | (followed[mentions] >= 0)]
-        for first, stop in pairwise(budget_groups(sizes[mentions], _ROWS_AT_ONCE)):
-            part = mentions[first:stop]
-            choices = self._with_followed(replace(self._of_name.take(names[part]), mentions=part), followed)
-            rows = np.flatnonzero(choices.entities != NIL)
-            for name, values in self._in_context(choices, rows, followed).items():
-                choices.feature(name)[rows] = values
+        fuller = self._batch.fuller[weighed.mentions]
+        followed = np.where(fuller >= 0, answers[fuller], UNRESOLVED)
+        sizes = np.diff(weighed.choices.offsets)[weighed.groups]
+        wanted = np.flatnonzero(chosen & ((sizes > 1) | (followed >= 0)))
+        for first, stop in pairwise(budget_groups(sizes[wanted], _ROWS_AT_ONCE)):
+            part = wanted[first:stop]
+            choices = replace(weighed.choices.take(weighed.groups[part]), mentions=weighed.mentions[part])
+            choices = self._with_followed(choices, followed[part])
+            self._add_context(choices, followed[part])
             yield choices
+
+    def _weighed(self, mentions: np.ndarray, weights: np.ndarray, prune: bool) -> Choices:
+        kb, batch = self._kb, self._batch
+        choices = replace(self._of_name.take(batch.name_rows[mentions]), mentions=mentions)
+        if batch.is_bare:
+            choices = choices.filter(possible(batch, choices))
+        add_fit(kb, batch, choices, np.flatnonzero(choices.entities != NIL))
+        if not batch.is_bare:
+            return choices
+        add_support(kb, batch, choices, weights)
+        if not prune:
+            return choices
+        scores = choices.scores(weights)
+        may_follow = (batch.fuller[mentions] >= 0)[choices.groups]
+        return choices.filter((choices.entities == NIL) | may_follow | (scores > choices.maxima(scores) - _HOPELESS))
 
     def _with_followed(self, choices: Choices, followed: np.ndarray) -> Choices:
         """Add the entity of the fuller name, where the short form is no alias of it.
@@ -51,33 +100,39 @@ class Chooser:
         Part of a place's name is mostly another place, and a part without a capital is mostly a common word.
         """
         mentions = choices.mentions
-        kinds, wanted = self._batch.kinds[mentions], followed[mentions]
-        adding = (wanted >= 0) & ((kinds == PERSON) | ((kinds != PLACE) & self._batch.capitalized[mentions]))
-        adding[choices.groups[choices.entities == wanted[choices.groups]]] = False
+        kinds = self._batch.kinds[mentions]
+        adding = (followed >= 0) & ((kinds == PERSON) | ((kinds != PLACE) & self._batch.capitalized[mentions]))
+        adding[choices.groups[choices.entities == followed[choices.groups]]] = False
         groups = np.flatnonzero(adding)
         if not len(groups):
             return choices
         features = np.concatenate((choices.features, feature_rows(len(groups), follows_only=1)))
-        return Choices.gather(
-            mentions, np.r_[choices.groups, groups], np.r_[choices.entities, wanted[groups]], features
+        choices = Choices.gather(
+            mentions, np.r_[choices.groups, groups], np.r_[choices.entities, followed[groups]], features
         )
+        add_fit(self._kb, self._batch, choices, np.flatnonzero(choices.feature("follows_only")))
+        return choices
 
-    def _in_context(self, choices: Choices, rows: np.ndarray, followed: np.ndarray) -> dict[str, np.ndarray]:
-        batch, entities, mentions = self._batch, choices.entities[rows], choices.mentions[choices.groups[rows]]
+    def _add_context(self, choices: Choices, followed: np.ndarray) -> None:
+        """Fill in the features that differ from one mention of a name to the next."""
+        batch, rows = self._batch, np.flatnonzero(choices.entities != NIL)
+        entities, mentions = choices.entities[rows], choices.mentions[choices.groups[rows]]
         overlap = self._overlapper.compare(self._text, batch, mentions, entities, _REACH)
-        kinds, followed = batch.kinds[mentions], followed[mentions]
-        early = self._kb.take("since", entities).fill_null(0).to_numpy() - batch.years[mentions]
-        follows = entities == followed
-        names_person = (kinds == PERSON) | (batch.capitalized[mentions] & (overlap.kinds & PERSON != 0))
-        is_name = choices.feature("is_name")[rows] > 0
-        return {
-            "misspelled_person": choices.feature("misspelled")[rows] * names_person,
-            "type_match": kinds & overlap.kinds != 0,
-            "type_conflict": conflict(kinds, overlap.kinds),
-            "not_yet": early > 0,
-            "years_early": early > _ANNOUNCED_YEARS,
-            **dict(zip(OVERLAPS, overlap.sums.clip(max=_MAX_OVERLAP).T, strict=True)),
-            "follows": follows & (choices.feature("follows_only")[rows] == 0),
-            "follows_person": follows & names_person,
-            "other_person": (kinds == PERSON) & (followed != UNRESOLVED) & ~follows & ~is_name,
-        }
+        followed, kinds = followed[choices.groups[rows]], kinds_of(self._kb, batch, entities)
+        follows, is_added = entities == followed, choices.feature("follows_only") > 0
+        is_other = (followed != UNRESOLVED) & ~follows & (choices.feature("is_name")[rows] == 0)
+        sums = overlap.sums.clip(max=_MAX_OVERLAP)
+        if batch.is_bare:
+            sums[self._kb.profiles["is_described"][entities] == 0] *= _OVERLAP_WITH_TOPICS
+            # A surname that is also the first name of someone just named may be either.
+            is_other &= (batch.kinds[batch.fuller[mentions]] == PERSON) & ~choices.maxima(is_added)[rows]
+        else:
+            is_other &= batch.kinds[mentions] == PERSON
+        choices.fill(
+            rows,
+            **dict(zip(OVERLAPS, sums.T, strict=True)),
+            follows=follows & ~is_added[rows],
+            follows_person=follows & names_person(batch, mentions, kinds),
+            follows_place=follows & (batch.kinds[mentions] == PLACE),
+            other_person=is_other,
+        )

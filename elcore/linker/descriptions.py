@@ -11,6 +11,7 @@ from elcore.kb import KnowledgeBase
 from elcore.text import Tokenizer, Tokens
 
 _CHARACTERS_PER_WORD = 8
+_COMPUTED_AT_ONCE = 8192
 
 
 def describe(kb: KnowledgeBase, tokenizer: Tokenizer, entities: np.ndarray, max_tokens: int) -> Tokens:
@@ -33,22 +34,23 @@ class EntityCache:
     def __init__(self, compute: Callable[[np.ndarray], tuple[Any, ...]], *stores: Any) -> None:
         self.stores = stores
         self._compute = compute
-        self._slots: dict[int, int] = {}
-
-    def clear(self) -> None:
-        self._slots.clear()
+        self.capacity = len(stores[0])
+        self._entities, self._slots = np.zeros((2, 0), np.int64)  # Sorted by entity.
 
     def slots(self, entities: np.ndarray) -> np.ndarray:
         """Return where `stores` hold each entity, until the next call."""
-        distinct, positions = np.unique(entities, return_inverse=True)
-        wanted = distinct.tolist()
-        missing = [entity for entity in wanted if entity not in self._slots]
-        if len(self._slots) + len(missing) > len(self.stores[0]):
-            self.clear()
-            missing = wanted
-        if missing:
-            first = len(self._slots)
-            for store, rows in zip(self.stores, self._compute(np.array(missing)), strict=True):
-                store[first : first + len(missing)] = rows
-            self._slots.update(zip(missing, range(first, first + len(missing)), strict=True))
-        return np.array([self._slots[entity] for entity in wanted], np.int64)[positions]
+        wanted, positions = np.unique(entities, return_inverse=True)
+        missing = wanted[~np.isin(wanted, self._entities, assume_unique=True)]
+        if len(self._entities) + len(missing) > self.capacity:
+            self._entities, self._slots, missing = self._entities[:0], self._slots[:0], wanted
+        for start in range(0, len(missing), _COMPUTED_AT_ONCE):
+            self._add(missing[start : start + _COMPUTED_AT_ONCE])
+        return self._slots[self._entities.searchsorted(wanted)][positions]
+
+    def _add(self, entities: np.ndarray) -> None:
+        first, stop = len(self._slots), len(self._slots) + len(entities)
+        for store, rows in zip(self.stores, self._compute(entities), strict=True):
+            store[first:stop] = rows
+        places = self._entities.searchsorted(entities)
+        self._entities = np.insert(self._entities, places, entities)
+        self._slots = np.insert(self._slots, places, np.arange(first, stop))

@@ -7,30 +7,40 @@ import numpy as np
 from elcore.errors import InputError
 from elcore.kb.index import alias_keys
 from elcore.kb.statistics import dictionary_of
+from elcore.linker.choices import NIL
 from elcore.linker.features import FEATURES
-from elcore.linker.linker import Decision, Linker, Trust
+from elcore.linker.linker import Linker, Trust
 from elcore.linker.mentions import Mentions
+from elcore.linker.ranker import Decision
 from elcore.mentions import UNTYPED
 from elcore.text import Spans, Tokens
 
 _SHOWN_CHARACTERS = 200
+_SHOWN_SUPPORTERS = 3
 
 
-def explain(linker: Linker, text: str, name: str | None = None, date: str | None = None) -> list[dict[str, Any]]:
+def explain(
+    linker: Linker, text: str, name: str | None = None, date: str | None = None, collection: str | None = None
+) -> list[dict[str, Any]]:
     """Describe the choices of each mention that the tagger finds, or of each occurrence of `name`, likeliest first."""
     tagger = linker.tagger
     tokens, types = tagger.tokenizer([text]), (*tagger.architecture.types, UNTYPED)
-    spans = tagger.spans(tokens)
+    spans, _ = linker.complete(tokens, *tagger.tag(tokens), types)
     shown = np.arange(len(spans.first))
     if name is not None:
         spans, shown = _with_name(tokens, spans, name, len(types) - 1)
-    batch = Mentions(tokens, spans, types, [date])
-    choices = {
-        int(mention): _choices(linker, batch, decision, group)
-        for decision in linker.decide(batch)
-        for group, mention in enumerate(decision.choices.mentions)
-    }
-    texts = tokens.span_texts(spans)
+    batch, texts = linker.prepared(Mentions(tokens, spans, types, [date], [collection])), tokens.span_texts(spans)
+    answers, choices = np.full(len(batch), NIL), {}
+    for decision in linker.decide(batch, prune=False):
+        answers[decision.choices.mentions] = decision.choices.entities[decision.answers(linker.min_score)]
+        for group, mention in enumerate(decision.choices.mentions.tolist()):
+            choices[mention] = _choices(linker, batch, decision, group)
+    ids, linked = linker.kb.take("entity_id", answers).to_pylist(), _linked_by_topic(linker, batch, answers)
+    for mention in shown.tolist():
+        for candidate in choices.get(mention, []):
+            candidate["supported_by"] = [
+                texts[other] for other in _supporters(linker, batch, linked, mention, candidate)
+            ]
     return [
         {
             "start": int(tokens.starts[spans.first[mention]]),
@@ -38,11 +48,38 @@ def explain(linker: Linker, text: str, name: str | None = None, date: str | None
             "text": texts[mention],
             "type": types[spans.label[mention]],
             "short_for": texts[batch.fuller[mention]] if batch.fuller[mention] >= 0 else None,
-            "entity_id": choices[mention][0]["entity_id"] if mention in choices else None,
+            "entity_id": ids[mention],
             "candidates": choices.get(mention, []),
         }
         for mention in shown.tolist()
     ]
+
+
+def _linked_by_topic(linker: Linker, batch: Mentions, answers: np.ndarray) -> dict[int, list[int]]:
+    """Return for each topic the linked mentions whose entity has it."""
+    by_topic: dict[int, list[int]] = {}
+    if batch.is_bare:
+        linked = np.flatnonzero(answers != NIL)
+        topics, owners = linker.kb.profiles.topics_of(answers[linked])
+        for topic, mention in zip(topics.tolist(), linked[owners].tolist(), strict=True):
+            by_topic.setdefault(topic, []).append(mention)
+    return by_topic
+
+
+def _supporters(
+    linker: Linker, batch: Mentions, linked: dict[int, list[int]], mention: int, candidate: dict[str, Any]
+) -> list[int]:
+    """Return a few mentions of other names that share a topic with a candidate, those with the rarest first."""
+    if candidate["evidence"].get("document_topics", 0) <= 0:
+        return []
+    profiles = linker.kb.profiles
+    topics, _ = profiles.topics_of(linker.kb.find([candidate["entity_id"]]))
+    by_name: dict[int, int] = {}
+    for topic in topics[np.argsort(profiles.topic_shares[topics])].tolist():
+        for other in linked.get(topic, []):
+            by_name.setdefault(batch.name_rows[other], other)
+    by_name.pop(batch.name_rows[mention], None)
+    return list(by_name.values())[:_SHOWN_SUPPORTERS]
 
 
 def _with_name(tokens: Tokens, spans: Spans, name: str, untyped: int) -> tuple[Spans, np.ndarray]:

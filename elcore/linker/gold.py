@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from elcore.corpus import Example
 from elcore.kb import KnowledgeBase
@@ -28,5 +29,6 @@ class Gold(NamedTuple):
         positions = np.flatnonzero(linked & (spans.first < spans.stop))
         positions = positions[np.argsort(spans.first[positions], kind="stable")]
         dates, spellings = [example.date for example in examples], [mentions[row].text for row in positions]
-        batch = Mentions(tokens, spans.select(positions), types, dates, spellings)
+        collections = [example.collection for example in examples]
+        batch = Mentions(tokens, spans.select(positions), types, dates, collections, pa.array(spellings, pa.string()))
         return cls(batch, kb.find([mention.entity_id for mention in mentions])[positions], positions)

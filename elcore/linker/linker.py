@@ -1,28 +1,29 @@
 """The linker: features decide the clear cases; cues and the network weigh in on those in doubt."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import torch
 from safetensors.torch import load_file, save_file
 
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker.choices import NIL, Choices
-from elcore.linker.chooser import Chooser
 from elcore.linker.cues import Cues
-from elcore.linker.features import DEFAULT_WEIGHTS, FEATURES
+from elcore.linker.features import FEATURES
 from elcore.linker.mentions import Mentions
-from elcore.linker.overlap import Hashed, Overlapper
+from elcore.linker.overlap import Hashed
+from elcore.linker.ranker import Decision, Ranker
 from elcore.linker.reader import Reader
 from elcore.tagger.tagger import Tagger
 from elcore.text import Spans, Tokens
 
 _SETTINGS, _CUES, _NETWORK, _KB = "linker.json", "cues.arrow", "network.safetensors", "kb"
+# Such a linker has learned nothing that it could lose, so a new KB brings it up to date.
+_UNTRAINED_FIRST_GENERATION = {"exact": 4.0, "prior": 1.0, "words": 1.5, "nil": 0.0}
 
 
 class Trust(NamedTuple):
@@ -32,23 +33,12 @@ class Trust(NamedTuple):
     network: float = 0.0
 
 
-class Decision(NamedTuple):
-    """For each row of `choices`: its score by the features, what cues and network add, and its probability."""
-
-    choices: Choices
-    scores: np.ndarray
-    corrections: np.ndarray  # [2, rows], NaN where one was not asked
-    probabilities: np.ndarray
-
-
-class Linker:
+class Linker(Ranker):
     """Links with the default weights alone until it is trained."""
 
     def __init__(self, tagger: Tagger, kb: KnowledgeBase) -> None:
-        kb.check_language(tagger.tokenizer.language)
-        self.tagger, self.kb = tagger, kb
-        self.overlapper = Overlapper(kb, tagger.tokenizer)
-        self.weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)
+        super().__init__(tagger.tokenizer, kb)
+        self.tagger = tagger
         self.reader: Reader | None = None
         self.cues: Cues | None = None
         self.trust = Trust()
@@ -61,22 +51,30 @@ class Linker:
         own = KnowledgeBase.load(folder / _KB)
         linker = cls(tagger, own if kb is None else kb.succeeding(own))
         settings = json.loads((folder / _SETTINGS).read_text("utf-8"))
-        if list(settings["weights"]) != list(FEATURES):
-            raise InputError(f"{folder}: was trained by another version of Yearmark. Train it again.")
-        linker.weights = np.array(list(settings["weights"].values()), np.float32)
+        generation, weights = settings.get("generation", 1), settings["weights"]
+        if not weights.keys() <= FEATURES.keys():
+            raise InputError(f"{folder}: was trained by a later version of Yearmark. Upgrade Yearmark to use it.")
+        if kb is not None and generation == 1 and _UNTRAINED_FIRST_GENERATION.items() <= weights.items():
+            return linker
+        linker.generation, linker.min_score = generation, settings.get("min_score", 0.0)
+        linker.weights = np.array([weights.get(name, 0) for name in FEATURES], np.float32)
         linker.trust = Trust(**settings["trust"])
         if linker.trust.cues:
             linker.cues = Cues.load(folder / _CUES)
         if linker.trust.network:
             network = linker.add_reader().network
-            # A stored network without `likeness` was trained without that path.
-            network.load_state_dict({"likeness": torch.zeros(())} | load_file(folder / _NETWORK))
+            network.load_stored(load_file(folder / _NETWORK), list(weights))
             network.to(tagger.calibration.device).eval().requires_grad_(False)
         return linker
 
     def save(self, folder: Path) -> None:
         self.kb.save(folder / _KB)
-        settings = {"weights": dict(zip(FEATURES, self.weights.tolist(), strict=True)), "trust": self.trust._asdict()}
+        settings = {
+            "generation": self.generation,
+            "min_score": self.min_score,
+            "weights": dict(zip(FEATURES, self.weights.tolist(), strict=True)),
+            "trust": self.trust._asdict(),
+        }
         (folder / _SETTINGS).write_text(json.dumps(settings, indent=1), "utf-8")
         if self.cues and self.trust.cues:
             self.cues.save(folder / _CUES)
@@ -88,32 +86,22 @@ class Linker:
         return self.reader
 
     def link(
-        self, tokens: Tokens, spans: Spans, types: Sequence[str], dates: Any = None
+        self, tokens: Tokens, spans: Spans, types: Sequence[str], dates: Any = None, collections: Any = None
     ) -> tuple[pa.StringArray, np.ndarray]:
-        """Return each mention's entity id and the probability that it is right; null and NaN for NIL."""
+        """Return each mention's entity id and the probability that it is right.
+
+        They are null and NaN for NIL, and where no entity is above `min_score`.
+        """
         entities, probabilities = np.full(len(spans.first), NIL), np.zeros(len(spans.first), np.float32)
-        for decision in self.decide(Mentions(tokens, spans, types, dates)):
-            mentions, best = decision.choices.mentions, decision.choices.best(decision.probabilities)
-            entities[mentions], probabilities[mentions] = decision.choices.entities[best], decision.probabilities[best]
+        for decision in self.decide(Mentions(tokens, spans, types, dates, collections)):
+            mentions, rows = decision.choices.mentions, decision.answers(self.min_score)
+            entities[mentions], probabilities[mentions] = decision.choices.entities[rows], decision.probabilities[rows]
         probabilities[entities == NIL] = np.nan
         return self.kb.take("entity_id", entities).cast(pa.string()), probabilities
 
-    def decide(self, batch: Mentions) -> Iterator[Decision]:
-        """Yield decisions on all mentions that have a candidate: full names first, then their short forms."""
-        if not len(batch):
-            return
-        text = self.overlapper.hash(batch.tokens)
-        chooser = Chooser(self.kb, self.overlapper, batch, text)
-        answers = np.full(len(batch), NIL)
-        for mentions in np.flatnonzero(batch.fuller < 0), np.flatnonzero(batch.fuller >= 0):
-            for choices in chooser.choices(mentions, answers):
-                decision = self._decide(batch, text, choices)
-                answers[choices.mentions] = choices.entities[choices.best(decision.probabilities)]
-                yield decision
-
     def _decide(self, batch: Mentions, text: Hashed, choices: Choices) -> Decision:
-        scores = choices.scores(self.weights)
-        probabilities, corrections = choices.softmax(scores), np.full((2, len(scores)), np.nan, np.float32)
+        decision = super()._decide(batch, text, choices)
+        _, scores, corrections, probabilities = decision
         if any(self.trust) and (kept := choices.shortlist(probabilities)).any():
             doubtful = choices.filter(kept)
             if self.cues and self.trust.cues:
@@ -122,4 +110,4 @@ class Linker:
                 corrections[1, kept] = self.trust.network * self.reader.corrections(batch, text, doubtful)
             probabilities[choices.maxima(kept)] = 0
             probabilities[kept] = doubtful.softmax(scores[kept] + np.nansum(corrections[:, kept], 0))
-        return Decision(choices, scores, corrections, probabilities)
+        return decision

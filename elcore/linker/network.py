@@ -54,6 +54,15 @@ class Network(nn.Module):
         for table in self.in_mention, self.marks:
             nn.init.normal_(table.weight, std=0.2)
 
+    def load_stored(self, state: dict[str, Tensor], features: list[str]) -> None:
+        """Take the weights of a network that knew these features. What it did not know gets no weight."""
+        for name in "candidate.0.weight", "nil.0.weight":
+            stored, n_others = state[name], state[name].shape[1] - len(features)
+            columns = [*range(n_others), *(n_others + FEATURES[feature] for feature in features)]
+            state[name] = stored.new_zeros(len(stored), n_others + len(FEATURES))
+            state[name][:, columns] = stored
+        self.load_state_dict({"likeness": torch.zeros(())} | state)
+
     def read_texts(self, vectors: Tensor, offsets: np.ndarray, in_mention: np.ndarray) -> Encoded:
         """Encode windows [tokens, input_width] that lie end to end, each with its mention marked."""
         marked, own = torch.from_numpy(in_mention).to(vectors.device), vectors[:, : self.gist_width]

@@ -12,7 +12,6 @@ from elcore.jit import kernel
 from elcore.kb import KnowledgeBase
 from elcore.linker.descriptions import EntityCache, describe
 from elcore.linker.features import OVERLAPS
-from elcore.linker.kinds import kind_bits
 from elcore.linker.mentions import Mentions
 from elcore.text import Tokenizer, Tokens
 from elcore.text.casing import LOWER, TITLE
@@ -42,7 +41,6 @@ class Hashed(NamedTuple):
 class Overlap(NamedTuple):
     marks: np.ndarray  # [pairs, window] CHARACTER | WORD | FACT for each token
     sums: np.ndarray  # [pairs, OVERLAPS] the weight of what overlaps, outside the mention itself
-    kinds: np.ndarray  # [pairs] the entity's `kind_bits`
 
 
 class Overlapper:
@@ -50,9 +48,7 @@ class Overlapper:
 
     def __init__(self, kb: KnowledgeBase, tokenizer: Tokenizer) -> None:
         self._kb, self._tokenizer = kb, tokenizer
-        self._cache = EntityCache(
-            self._profile, np.empty((_CAPACITY, _SLOTS), np.uint32), np.empty(_CAPACITY, np.int64)
-        )
+        self._cache = self._new_cache(_CAPACITY)
         sample = np.linspace(0, len(kb) - 1, min(len(kb), _SAMPLE)).astype(np.int64)
         words = describe(kb, tokenizer, sample, _DESCRIPTION_TOKENS).words
         hashes, keys = np.unique(hash_strings(words.keys), return_inverse=True)
@@ -77,19 +73,19 @@ class Overlapper:
         result = Overlap(
             np.zeros((len(mentions), (high - low).max(initial=0)), np.uint8),
             np.zeros((len(mentions), len(OVERLAPS)), np.float32),
-            np.zeros(len(mentions), np.int64),
         )
+        # A name's namesakes must fit in the cache together, or every mention of it would describe them all anew.
+        if len(entities) > self._cache.capacity and (needed := 2 * len(np.unique(entities))) > self._cache.capacity:
+            self._cache = self._new_cache(2 * needed)
         spans = np.stack((batch.spans.first, batch.spans.stop, batch.documents), axis=1).astype(np.int64)
-        sets, kinds = self._cache.stores
-        for start in range(0, len(mentions), _CAPACITY // 4):
-            part = slice(start, start + _CAPACITY // 4)
-            slots = self._cache.slots(entities[part])
-            result.kinds[part] = kinds[slots]
-            pairs = np.stack((slots, mentions[part], low[part], high[part]), axis=1)
-            _compare(sets, pairs, spans, *text, result.marks[part], result.sums[part])
+        pairs = np.stack((self._cache.slots(entities), mentions, low, high), axis=1)
+        _compare(self._cache.stores[0], pairs, spans, *text, result.marks, result.sums)
         return result
 
-    def _profile(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _new_cache(self, capacity: int) -> EntityCache:
+        return EntityCache(self._hash_sets, np.empty((capacity, _SLOTS), np.uint32))
+
+    def _hash_sets(self, entities: np.ndarray) -> tuple[np.ndarray]:
         sets = np.zeros((len(entities), _SLOTS), np.uint32)
         tokens = describe(self._kb, self._tokenizer, entities, _DESCRIPTION_TOKENS)
         hashed = self.hash(tokens)
@@ -101,11 +97,7 @@ class Overlapper:
         tokens = self._tokenizer(values.filter(short), segment=False)
         owners = pc.list_parent_indices(facts).filter(short).to_numpy().copy()
         _add_facts(sets, owners, tokens.documents, hash_strings(tokens.keys)[tokens.forms])
-
-        types = self._kb.take("types", entities)
-        kinds = np.zeros(len(entities), np.int64)
-        np.bitwise_or.at(kinds, pc.list_parent_indices(types).to_numpy(), kind_bits(types.flatten()))
-        return sets, kinds
+        return (sets,)
 
 
 @kernel

@@ -11,7 +11,7 @@ from elcore.corpus import Example
 from elcore.linker.choices import NIL
 from elcore.linker.gold import Gold
 from elcore.linker.linker import Linker
-from elcore.scoring import Documents, precision_recall_f1
+from elcore.scoring import Documents, calibration_error, precision_recall_f1
 
 _CHARACTERS_AT_ONCE = 1 << 20
 
@@ -28,7 +28,8 @@ def linking_scores(linker: Linker, examples: Sequence[Example], found: Documents
     labels = [(row, mention) for row in kept for mention in examples[row].mentions]
     right = linker.kb.find([mention.entity_id for _, mention in labels])
     cuts = budget_groups(np.array([len(example.text) for example in linked]), _CHARACTERS_AT_ONCE)
-    answers, offered = np.hstack([_link_labelled(linker, linked[first:stop]) for first, stop in pairwise(cuts)])
+    parts = [_link_labelled(linker, linked[first:stop]) for first, stop in pairwise(cuts)]
+    answers, scores, offered = map(np.concatenate, zip(*parts, strict=True))
     if found is None:
         ids = linker.kb.take("entity_id", answers).to_pylist()
         links = [(row, mention._replace(entity_id=each)) for (row, mention), each in zip(labels, ids, strict=True)]
@@ -43,6 +44,7 @@ def linking_scores(linker: Linker, examples: Sequence[Example], found: Documents
     return precision_recall_f1(gold_links, found_links) | {
         "accuracy": int((answers == right).sum()) / max(1, len(labels)),
         "candidate_recall": int(offered[right != NIL].sum()) / max(1, n_ids),
+        "calibration_error": calibration_error(scores[answers != NIL], (answers == right)[answers != NIL]),
         "nil_precision": nil["precision"],
         "nil_recall": nil["recall"],
         "mentions": len(labels),
@@ -50,14 +52,14 @@ def linking_scores(linker: Linker, examples: Sequence[Example], found: Documents
     }
 
 
-def _link_labelled(linker: Linker, examples: Sequence[Example]) -> np.ndarray:
-    """Return [2, mentions]: the answer for each labelled mention, and whether its entity was a candidate."""
+def _link_labelled(linker: Linker, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return for each labelled mention the answer, its probability, and whether the right entity was a candidate."""
     gold = Gold.of(examples, linker.tagger.tokenizer, linker.kb)
     n_mentions = sum(len(example.mentions) for example in examples)
-    answers, offered = np.full(n_mentions, NIL), np.zeros(n_mentions, np.int64)
+    answers, scores, offered = np.full(n_mentions, NIL), np.zeros(n_mentions), np.zeros(n_mentions, np.int64)
     for decision in linker.decide(gold.batch):
-        choices = decision.choices
-        answers[gold.positions[choices.mentions]] = choices.entities[choices.best(decision.probabilities)]
-        mentions = choices.mentions[choices.groups]
-        offered[gold.positions[mentions[choices.entities == gold.entities[mentions]]]] = 1
-    return np.stack((answers, offered))
+        positions, rows = gold.positions[decision.choices.mentions], decision.answers(linker.min_score)
+        answers[positions], scores[positions] = decision.choices.entities[rows], decision.probabilities[rows]
+        mentions = decision.choices.mentions[decision.choices.groups]
+        offered[gold.positions[mentions[decision.choices.entities == gold.entities[mentions]]]] = 1
+    return answers, scores, offered

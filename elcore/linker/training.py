@@ -20,6 +20,7 @@ from elcore.text import Tokens
 _WEIGHT_PULL, _CUE_PULL = 2.0, 3.0  # How strongly weights are held to their defaults, and cues to zero.
 _SMALLEST_CUE = 0.01
 _MIN_IN_DOUBT = 100  # Fewer mentions are too few for cues or a network to learn from.
+_AFFORDABLE_LOSS, _MIN_LOST = 0.03, 20  # What the least link score may cost on dev, as a share and in mentions.
 _HELD_OUT_EVERY = 10
 _MENTIONS_TO_READ, _MIN_PASSES, _MAX_PASSES = 160_000, 3, 8
 _MIN_PER_EPOCH, MAX_PASSES_PER_EPOCH = 500, 3
@@ -49,6 +50,9 @@ def prepare_linker(
     if not len(dev_cases.choices):
         held_out = cases.batch.documents[cases.choices.mentions[cases.choices.groups]] % _HELD_OUT_EVERY == 1
         cases, dev_cases = cases.filter(~held_out), cases.filter(held_out)
+    if _is_better_guessed(dev_cases, linker):
+        linker.min_score = 0.0
+        report("Linking: on dev, a doubtful link is right far more often than NIL, so the least link score is 0.")
     cases = cases.in_doubt(linker.weights)
     if len(cases.choices) < _MIN_IN_DOUBT:
         return None
@@ -56,6 +60,15 @@ def prepare_linker(
     judge = Judge(linker, linker.cues, dev_cases)
     judge.set_trust()
     return cases, judge
+
+
+def _is_better_guessed(dev: Cases, linker: Linker) -> bool:
+    """Tell a task such as word senses, where most mentions have many likely entities and hardly any is NIL."""
+    choices = dev.choices
+    probabilities = choices.softmax(choices.scores(linker.weights))
+    n_right_if_sure = dev.right[choices.answers(probabilities, linker.min_score)].sum()
+    loss = dev.n_right(probabilities) - n_right_if_sure
+    return loss >= _MIN_LOST and loss > _AFFORDABLE_LOSS * len(choices)
 
 
 def _fit_weights(cases: Cases, defaults: np.ndarray) -> np.ndarray:

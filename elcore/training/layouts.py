@@ -7,7 +7,7 @@ from random import Random
 import pyarrow as pa
 
 from elcore.corpus import Example
-from elcore.linker.kinds import ORGANIZATION, PERSON, PLACE, kind_bits
+from elcore.kb.kinds import ORGANIZATION, PERSON, PLACE, kind_bits
 from elcore.mentions import Mention
 from elcore.text import Tokenizer
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from elcore.linker.kinds import PERSON, kind_bits
+from elcore.kb.kinds import PERSON, kind_bits
 from elcore.tagger.name_types import NameTypes, name_hashes
 from elcore.text import Spans, Tokenizer
 

@@ -15,18 +15,19 @@ from pyspark.sql import functions as F
 
 from cluster_features import aliases
 from elcore.arrow_files import write_table
-from elcore.corpus import read_examples
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase, statistics
 from elcore.kb.index import alias_keys, column
+from elcore.kb.store import MEANINGS_FOLDER
 from elcore.udf import ship_folder
+from jobs.commands.aliases.meanings import learn_meanings, write_meanings
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.shared.summary import Summary
 from jobs.spark.archive import map_archive
 from jobs.spark.session import spark_session
 from jobs.storage import as_glob, locate
 from jobs.storage.listing import list_files
-from jobs.storage.publish import local_folder, publish, read_manifest
+from jobs.storage.publish import local_folder, locally, publish, read_manifest
 
 
 class AliasesSummary(Summary):
@@ -42,6 +43,9 @@ class AliasesSummary(Summary):
     """Aliases that are labelled with an entity, but that the KB lacks."""
     filtered: int
     """Aliases that Su's filter keeps from the spotting dictionary."""
+    names_learned: int | None = None
+    """Names in the archive that have a candidate, and whose meanings were counted."""
+    collections: int | None = None
     seconds: float
 
 
@@ -50,13 +54,12 @@ def run(settings: AliasesSettings) -> AliasesSummary:
     read_manifest(settings.kb, "kb")
     kb = KnowledgeBase.open(local_folder(settings.kb))
     kb.check_language(settings.language)
-    given, outside = kb.labelled(
-        [each for path in settings.labelled for each in read_examples(path, settings.encoding)]
-    )
+    given, outside = kb.labelled(settings.read_labelled(settings.labelled))
     fs, links = locate(f"{settings.kb}/links")
     if not (settings.labelled or settings.archive or fs.exists(links)):
         raise InputError("There is no text to count in. Pass --labelled, --archive or both.")
     files = list_files(None, settings) if settings.archive else None
+    tagger = settings.tagger() if files else None
     spark = spark_session(settings.master)
     labelled, keys = spark.createDataFrame(given, aliases.LABELLED), [kb.names.aliases, statistics.labelled_keys(given)]
     if fs.exists(links):
@@ -69,7 +72,7 @@ def run(settings: AliasesSettings) -> AliasesSummary:
         publish(settings.out, "aliases", spark, {"language": settings.language}) as staging,
         tempfile.TemporaryDirectory() as folder,
     ):
-        counter = aliases.AliasCounter(_ship_dictionary(spark, Path(folder), keys), settings.tokenizer())
+        counter = aliases.AliasCounter(_ship_dictionary(spark, Path(folder, "dictionary"), keys), settings.tokenizer())
         parts = [labelled.mapInArrow(counter.labelled, aliases.COUNTS)]
         if files:
             parts.append(map_archive(spark, settings, counter.archive, aliases.COUNTS, files))
@@ -81,23 +84,39 @@ def run(settings: AliasesSettings) -> AliasesSummary:
             counts.unpersist()
         aliases.fingerprints(labelled).write.parquet(f"{staging}/counted")
         written = local_folder(staging, spark)
-        table, n_texts = pq.read_table(written / "aliases"), pq.read_table(written / "counted").num_rows
+        table, counted = pq.read_table(written / "aliases"), pq.read_table(written / "counted")
+        learned = {}
+        if files:
+            known = kb.with_statistics(table.cast(statistics.STATISTICS), counted["fingerprint"].to_numpy())
+            meanings = learn_meanings(spark, settings, files, known, tagger, Path(folder))
+            with locally(staging, spark) as local:
+                write_meanings(meanings, local / MEANINGS_FOLDER)
+            learned = _learned(meanings, settings)
     rows, documents = totals or (0, 0)
     return AliasesSummary(
         out=settings.out,
-        labelled_texts=n_texts,
+        labelled_texts=counted.num_rows,
         archive_documents=documents,
         rejected=rows - documents,
         labels_outside_kb=outside,
         aliases=table.num_rows,
         seconds=time.monotonic() - started,
         **_outcomes(kb, table),
+        **learned,
     )
 
 
 def _ship_dictionary(spark: SparkSession, folder: Path, keys: list[pa.Array]) -> str:
+    folder.mkdir()
     write_table(statistics.dictionary_of(*keys).table, folder / "dictionary.arrow")
     return f"{ship_folder(spark, folder, f'yearmark-aliases-{uuid.uuid4().hex}')}/dictionary.arrow"
+
+
+def _learned(meanings: pa.Table, settings: AliasesSettings) -> dict[str, int]:
+    n_names, n_collections = (pc.count_distinct(meanings[name]).as_py() for name in ("alias", "collection"))
+    if settings.collection_field and n_names and not n_collections:
+        raise InputError(f'No document has a field "{settings.collection_field}". Check --collection-field.')
+    return {"names_learned": n_names, "collections": n_collections}
 
 
 def _outcomes(kb: KnowledgeBase, table: pa.Table) -> dict[str, int]:

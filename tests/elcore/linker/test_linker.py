@@ -70,7 +70,7 @@ def linker(sample_model):
         ("De Griekse held [Ajax] vocht om Troje.", ["held"]),
         ("[Ajax] " + "en " * 60 + "[Troje], [Griekse]", ["held", None, None]),
         ("[Washington|PER] in [Washington|LOC]", ["george", "dc"]),
-        ("[Amsterdam|PER] en [Utrecht|LOC]", ["amsterdam", None]),
+        ("[Amsterdam|PER] en [Utrecht|LOC]", [None, None]),
         ("[Amsterdarn] en [Amsterdams]", ["amsterdam", "amsterdam"]),
         ("[De Wever|PER] sprak.", ["bruno"]),
         ("[Bart De Wever|PER] sprak. [De Wever|PER] ging. [Wever|PER] kwam.", ["bart", "bart", "bart"]),
@@ -146,7 +146,11 @@ def test_scores_agree_with_counting_by_hand(linker):
         example("[Amsterdam]")._replace(linked=False),
         example("[Ajax||held]"),
     ]
-    assert linking_scores(linker, examples, None) == pytest.approx(
+    scores = linking_scores(linker, examples, None)
+    batch = Gold.of(examples, linker.tagger.tokenizer, linker.kb).batch
+    stated = np.nansum(linker.link(batch.tokens, batch.spans, batch.types)[1])
+    assert scores.pop("calibration_error") == pytest.approx((stated - 1) / 3, abs=1e-5)  # One of three links is right.
+    assert scores == pytest.approx(
         {"precision": 1 / 3, "recall": 1 / 4, "f1": 2 / 7, "accuracy": 3 / 6, "candidate_recall": 2 / 4}
         | {"nil_precision": 2 / 3, "nil_recall": 2 / 3, "mentions": 6, "outside_kb": 1}
     )

@@ -155,7 +155,7 @@ def test_the_linker_runs_on_a_transformer(recipe, tmp_path):
     (tmp_path / "model").mkdir()
     train(replace(tiny, encoder=str(tmp_path / "bert")), print)[0].save(tmp_path / "model")
     linker = elcore.load(tmp_path / "model").linker
-    linker.trust = Trust(network=1)
+    linker.trust, linker.min_score = Trust(network=1), 0
     assert accuracy(linker) > 0.6
 
 

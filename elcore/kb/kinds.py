@@ -1,9 +1,12 @@
 """Comparing a tagger's types with a KB's, which seldom share a vocabulary."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from elcore.mentions import UNTYPED
 from elcore.text import fold
 from elcore.text.hashing import hash_strings
 
@@ -17,7 +20,7 @@ _FAMILIES = (
     "|组织|机构|公司|企业|政党|大学",
 )
 PERSON, PLACE, ORGANIZATION = 1, 2, 4
-_KNOWN = PERSON | PLACE | ORGANIZATION
+KNOWN = PERSON | PLACE | ORGANIZATION
 _OTHER_BITS = 60
 
 
@@ -31,6 +34,19 @@ def kind_bits(types: pa.Array) -> np.ndarray:
     return bits[encoded.indices.to_numpy()]
 
 
+def entity_kinds(types: pa.ListArray) -> np.ndarray:
+    """Return, for each entity's list of types, the bits of them all."""
+    kinds = np.zeros(len(types), np.int64)
+    np.bitwise_or.at(kinds, pc.list_parent_indices(types).to_numpy(), kind_bits(types.flatten()))
+    return kinds
+
+
+def is_other_type(types: Sequence[str]) -> np.ndarray:
+    """Mark those of a tagger's types that say "no person, place or organization", as MISC does beside PER."""
+    known = kind_bits(pa.array(types, pa.string())) & KNOWN != 0
+    return ~known & known.any() & np.array([each != UNTYPED for each in types], np.bool_)
+
+
 def conflict(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """Whether one is a person and the other a place or an organization. Those two often stand for each other."""
-    return (ours & _KNOWN != 0) & (theirs & _KNOWN != 0) & (ours & PERSON != theirs & PERSON) & (ours & theirs == 0)
+    return (ours & KNOWN != 0) & (theirs & KNOWN != 0) & (ours & PERSON != theirs & PERSON) & (ours & theirs == 0)

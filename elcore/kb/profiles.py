@@ -1,0 +1,86 @@
+"""What linking needs to know of each entity, worked out once for a KB: its kind, share, dates and topics."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.arrays import offsets_of, ranges, rows_of
+from elcore.kb.index import AliasIndex, column
+from elcore.kb.kinds import KNOWN, entity_kinds
+from elcore.kb.lifetimes import lifetimes
+from elcore.kb.topics import entity_topics
+
+OUTSIDE_ENTITIES = 20_000
+"""How many entities of each kind are taken to be missing from any KB."""
+
+_POPULARITY_POWER = 0.9
+_FACTS_POWER = 2.5
+_RARELY_STATED = 0.01
+_KINDS_APART_FROM = 1000  # A larger KB may join sources, whose popularities count different things.
+_IF_UNSTATED = 0.4  # Against the average of a kind in which other types do have a popularity.
+_HAN = r"^\p{Han}"
+
+
+class Profiles:
+    """A row for each entity. Topics below the number of entities are those entities; the rest are shared facts."""
+
+    def __init__(self, table: pa.Table, topic_table: pa.Table) -> None:
+        self.table, self.topic_table = table, topic_table
+        topics = column(table, "topics")
+        self.topic_offsets, self.topics = topics.offsets.to_numpy(), topics.values.to_numpy()
+        self.topic_shares = column(topic_table, "share").to_numpy()
+
+    @classmethod
+    def build(cls, entities: pa.Table, names: AliasIndex) -> "Profiles":
+        kinds = entity_kinds(column(entities, "types"))
+        shares = _shares(entities, kinds)
+        topics = entity_topics(entities, names, shares)
+        columns = {"kinds": kinds, **topics, **lifetimes(entities), **_count_aliases(entities)}
+        return cls._with_shares(pa.table(columns), shares)
+
+    def with_popularity(self, entities: pa.Table) -> "Profiles":
+        """Return the profiles of the same entities with another popularity."""
+        return self._with_shares(self.table.drop_columns("share"), _shares(entities, self["kinds"]))
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return column(self.table, name).to_numpy()
+
+    def topics_of(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the topics of these entities, and the position in `entities` of each topic's owner."""
+        first, stop = self.topic_offsets[entities], self.topic_offsets[entities + 1]
+        return self.topics[ranges(first, stop)], rows_of(offsets_of(stop - first))
+
+    @classmethod
+    def _with_shares(cls, table: pa.Table, shares: np.ndarray) -> "Profiles":
+        topics = column(table, "topics")
+        topic_shares = np.bincount(topics.values.to_numpy(), shares[rows_of(topics.offsets.to_numpy())])
+        table = table.append_column("share", pa.array(shares, pa.float32()))
+        return cls(table, pa.table({"share": topic_shares.astype(np.float32)}))
+
+
+def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
+    """Return the chance that a name of an entity's kind means that entity, before anything is known of the text.
+
+    Where a type has no popularity, its entities count as average ones, and those with more facts as better known.
+    """
+    popularity = column(entities, "popularity").fill_null(0).to_numpy().astype(np.float64)
+    joined_types = pc.binary_join(column(entities, "types"), pa.scalar("|", pa.large_string()))
+    types = joined_types.dictionary_encode().indices.to_numpy()
+    stated = (np.bincount(types, popularity > 0) > _RARELY_STATED * np.bincount(types))[types]
+    n_facts = pc.list_value_length(column(entities, "facts")).to_numpy()
+    weights = np.where(stated, (popularity + 1) ** _POPULARITY_POWER, (n_facts + 1.0) ** _FACTS_POWER)
+    families = kinds & KNOWN
+    peers = 2 * families * (len(kinds) >= _KINDS_APART_FROM) + stated
+    relative = weights * np.bincount(peers)[peers] / np.bincount(peers, weights)[peers]
+    relative[~stated & (np.bincount(families, stated) > 0)[families]] *= _IF_UNSTATED
+    return relative / (np.bincount(families)[families] + OUTSIDE_ENTITIES)
+
+
+def _count_aliases(entities: pa.Table) -> dict[str, np.ndarray]:
+    aliases = column(entities, "aliases")
+    owners = pc.list_parent_indices(aliases).to_numpy()
+    is_han = pc.match_substring_regex(aliases.flatten(), _HAN).to_numpy(zero_copy_only=False)
+    return {
+        name: np.bincount(owners[chosen], minlength=entities.num_rows).astype(np.int32)
+        for name, chosen in (("n_han_aliases", is_han), ("n_other_aliases", ~is_han))
+    }

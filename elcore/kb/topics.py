@@ -1,0 +1,95 @@
+"""Topics: what entities have in common. An entity's topics are itself and its facts.
+
+A fact that names an entity is that entity, so a town and its province share a topic, as do two towns in it.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.arrays import offsets_of, ranges, rows_of
+from elcore.kb.index import AliasIndex, alias_keys, column, pair_keys
+
+_LONGEST_VALUE = 100
+_NO_WORD = r"^\PL*$"
+_SAMPLED_FACTS = 20_000
+_MOSTLY = 0.8
+_MAX_NAMESAKES = 256
+_FIT_WEIGHT = 4.0  # In log odds, against the entities' shares.
+_SMALLER_BY = 4  # How much less known than its holder the entity may be that a fact names, unless their facts fit.
+
+
+def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> dict[str, pa.Array]:
+    """Return each entity's `topics`, and whether it `is_described` by any words besides.
+
+    Topics are rows of `entities`, and higher numbers for shared facts that name no entity.
+    """
+    size = entities.num_rows
+    owners, statements, values, has_long_text = _statements(entities, names)
+    referents = _referents(names, names.find(values), owners, statements, shares)
+    shared = (referents < 0) & (np.bincount(statements, minlength=len(values)) > 1)
+    topics = np.where(shared, size + np.cumsum(shared) - 1, referents)[statements]
+    everyone = np.arange(size)
+    pairs = np.unique(pair_keys(np.r_[everyone, owners[topics >= 0]], np.r_[everyone, topics[topics >= 0]]))
+    return {
+        "topics": pa.ListArray.from_arrays(offsets_of(np.bincount(pairs >> 32)), pairs.astype(np.int32)),
+        "is_described": pa.array(np.isin(everyone, np.r_[owners[topics < 0], has_long_text]).astype(np.int8)),
+    }
+
+
+def _statements(entities: pa.Table, names: AliasIndex) -> tuple[np.ndarray, np.ndarray, pa.Array, np.ndarray]:
+    """Return the owner and statement of each telling fact, each statement's folded value, and the owners of long texts.
+
+    A statement is a distinct predicate and value. Numbers, long texts and an entity's own aliases do not tell.
+    """
+    lists = column(entities, "facts")
+    owners, values = pc.list_parent_indices(lists).to_numpy(), lists.flatten().field("object")
+    predicates = lists.flatten().field("predicate").dictionary_encode().indices.to_numpy()
+    short = pc.utf8_length(values).to_numpy() <= _LONGEST_VALUE
+    rows = np.flatnonzero(short & ~_lists_aliases(names, owners, predicates, values)[predicates])
+    rows = rows[~pc.match_substring_regex(values.take(rows), _NO_WORD).to_numpy(zero_copy_only=False)]
+    encoded = values.take(rows).dictionary_encode()
+    _, first, statements = np.unique(
+        pair_keys(predicates[rows], encoded.indices.to_numpy()), return_index=True, return_inverse=True
+    )
+    return owners[rows], statements, alias_keys(encoded.take(first).dictionary_decode()), owners[~short]
+
+
+def _lists_aliases(names: AliasIndex, owners: np.ndarray, predicates: np.ndarray, values: pa.Array) -> np.ndarray:
+    """Mark the predicates whose values are mostly aliases of the entity itself."""
+    sample = np.random.default_rng(0).choice(len(owners), min(len(owners), _SAMPLED_FACTS), replace=False)
+    starts = pc.utf8_slice_codeunits(values.take(sample), 0, _LONGEST_VALUE)
+    facts, named = names.members("candidates", names.find(alias_keys(starts)))
+    own = sample[facts][named.field("entity").to_numpy() == owners[sample[facts]]]
+    size = predicates.max(initial=-1) + 1
+    return np.bincount(predicates[own], minlength=size) > _MOSTLY * np.bincount(predicates[sample], minlength=size)
+
+
+def _referents(
+    names: AliasIndex, aliases: np.ndarray, owners: np.ndarray, statements: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """Return the entity that each statement names, or -1. `aliases` has each statement's row in `names`.
+
+    Of namesakes it is the one whose own facts fit those of an entity that has the statement: the Georgia that is in
+    the United States for Atlanta, and the other for Tbilisi.
+    """
+    n_namesakes = np.diff(column(names.table, "candidates").offsets.to_numpy())[aliases]
+    asked, named = names.members("candidates", np.where(n_namesakes <= _MAX_NAMESAKES, aliases, -1))
+    candidates = named.field("entity").to_numpy()
+    holders = owners[np.unique(statements, return_index=True)[1]][asked]
+
+    held = pair_keys(owners, statements)
+    offsets = offsets_of(np.bincount(owners, minlength=len(shares)))
+    n_facts = np.diff(offsets)[candidates]
+    pair_of_fact = rows_of(offsets_of(n_facts))
+    facts = statements[ranges(offsets[candidates], offsets[candidates + 1])]
+    n_shared = np.bincount(pair_of_fact, np.isin(pair_keys(holders[pair_of_fact], facts), held), len(asked))
+    fits = n_shared == n_facts
+
+    is_holder = np.isin(pair_keys(candidates, asked), held)
+    possible = np.flatnonzero(~is_holder & (fits | (shares[candidates] * _SMALLER_BY >= shares[holders])))
+    scores = np.log(shares[candidates]) + _FIT_WEIGHT * (n_shared + fits)
+    best_last = possible[np.argsort(scores[possible], kind="stable")]
+    referents = np.full(len(aliases), -1)
+    referents[asked[best_last]] = candidates[best_last]
+    return referents

@@ -1,0 +1,62 @@
+"""What a mention's spelling says: the name inside a compound, and whether it is a code or an abbreviation."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from elcore.arrays import row_at
+from elcore.kb.index import AliasIndex, alias_keys
+from elcore.text import Spans, Tokens
+from elcore.text.casing import LOWER, UPPER
+
+IN_CAPITALS, CODE, DOTTED, LOWER_CASE, AFTER_TITLE = 1, 2, 4, 8, 16
+"""A code is a few capitals by choice, and not because it is a dateline or all around it is in capitals."""
+
+_BROKEN_WORD = r"(\p{Ll})- (\p{Ll})"
+_COMPOUND = r"^(?:\p{Ll}{3,}-|ex-)*(\p{Lu}.*?)(?:-\p{Ll}{3,})*$"
+_LONGEST_CODE = 5
+_ENDS_DATELINE = r"^[-–—(/:,]+$"
+
+
+def bare_names(spellings: pa.Array, aliases: AliasIndex) -> tuple[pa.Array, np.ndarray]:
+    """Return the name in each spelling, and whether it stood in a compound such as kabinet-Rutte or VVD-leider."""
+    hyphenated = pc.match_substring(spellings, "-").to_numpy(zero_copy_only=False)
+    hyphenated[hyphenated] = aliases.find(alias_keys(spellings.filter(hyphenated))) < 0
+    written = spellings.filter(hyphenated)
+    joined = pc.replace_substring(pc.replace_substring_regex(written, _BROKEN_WORD, r"\1\2"), "- ", "-")
+    names = pc.replace_substring_regex(joined, _COMPOUND, r"\1")
+    in_compound = np.zeros(len(spellings), np.bool_)
+    in_compound[hyphenated] = pc.not_equal(names, joined).to_numpy(zero_copy_only=False)
+    return pc.replace_with_mask(spellings, pa.array(hyphenated), names), in_compound
+
+
+def shapes_of(tokens: Tokens, spans: Spans, spellings: pa.Array, titles: str) -> np.ndarray:
+    """Return the bits above for each mention. `titles` is a pattern for the words that come before a surname."""
+    distinct = spellings.dictionary_encode()
+    documents = row_at(tokens.documents, spans.first)
+    has_before, has_after = spans.first > tokens.documents[documents], spans.stop < tokens.documents[documents + 1]
+    before, after = tokens.forms[spans.first - 1], tokens.forms[spans.stop.clip(max=len(tokens) - 1)]
+
+    def spelled(pattern: str) -> np.ndarray:
+        return matches(distinct.dictionary, pattern)[distinct.indices.to_numpy()]
+
+    in_capitals = spelled(r"^\P{Ll}*\p{Lu}\P{Ll}*\p{Lu}\P{Ll}*$")
+    few_letters = spelled(rf"^\PL*(\pL\PL*){{1,{_LONGEST_CODE}}}$")
+    shouted = (tokens.cases == UPPER) & (pc.utf8_length(tokens.vocabulary).to_numpy() > _LONGEST_CODE)
+    upper_before, upper_after = has_before & (tokens.cases[before] == UPPER), has_after & (tokens.cases[after] == UPPER)
+    amid_capitals = (upper_before & (upper_after | shouted[before])) | (upper_after & shouted[after])
+    opens_sentence = tokens.sentences[row_at(tokens.sentences, spans.first)] == spans.first
+    next_token = tokens.vocabulary.take(after)
+    dateline = opens_sentence & has_after & matches(next_token, _ENDS_DATELINE)
+    dotted = spelled(r"\.") | (has_after & pc.equal(next_token, ".").to_numpy(zero_copy_only=False))
+    return (
+        IN_CAPITALS * in_capitals
+        | CODE * (in_capitals & few_letters & ~amid_capitals & ~dateline)
+        | DOTTED * dotted
+        | AFTER_TITLE * (has_before & matches(tokens.keys, f"^({titles})$")[before])
+        | LOWER_CASE * (spelled(r"^\P{Lu}*$") & (tokens.cases[tokens.forms[spans.first]] == LOWER))
+    )
+
+
+def matches(strings: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(strings, pattern).to_numpy(zero_copy_only=False)
