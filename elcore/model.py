@@ -19,6 +19,7 @@ from elcore.mentions import ANNOTATION, MENTION, Mention
 from elcore.model_folder import model_id, write_about
 from elcore.tagger.tagger import Tagger
 from elcore.text import Tokens
+from elcore.text.folding import as_strings
 from elcore.text.hashing import hash_strings
 from elcore.text.passages import passage_starts
 from elcore.text.tokenizer import Texts, as_texts
@@ -59,24 +60,22 @@ class Model:
         plan = self.tagger.architecture
         self.id = write_about(folder, {"language": self.tokenizer.language, "preset": plan.preset, "types": plan.types})
 
-    def annotate(self, texts: Texts, dates: Sequence[str | None] | None = None) -> list[list[Mention]]:
-        """Return each text's mentions, in order. ISO `dates` keep links from entities that did not exist yet."""
-        mentions = self.annotate_arrow(texts, dates).field("mentions")
+    def annotate(
+        self, texts: Texts, dates: Sequence[str | None] | None = None, collections: Sequence[str | None] | None = None
+    ) -> list[list[Mention]]:
+        """Return each text's mentions, in order. ISO `dates` and `collections` inform the links."""
+        mentions = self.annotate_arrow(texts, dates, collections).field("mentions")
         flat = list(map(Mention, *(field.to_pylist() for field in mentions.flatten().flatten())))
         return [flat[first:stop] for first, stop in pairwise(mentions.offsets.to_pylist())]
 
-    def annotate_arrow(self, texts: Texts, dates: Any = None) -> pa.StructArray:
+    def annotate_arrow(self, texts: Texts, dates: Any = None, collections: Any = None) -> pa.StructArray:
         """Return an `ANNOTATION` for each text. Unknown tokens are words that the archive's features lack."""
         strings = as_texts(texts)
-        if dates is not None and len(dates) != len(strings):
-            raise InputError(f"got {len(strings)} texts but {len(dates)} dates.")
         passages, origins, documents = self._cut(strings)
-        passage_dates = (
-            None if dates is None else pa.array(dates, from_pandas=True).cast(pa.string()).take(rows_of(documents))
-        )
+        about = _about_texts(len(strings), dates=dates, collections=collections).take(rows_of(documents))
         mentions, counts = [pa.array([], MENTION)], [np.zeros((3, 0), np.int64)]
         for rows, tokens in self._tokenized(passages):
-            for found, counted in self._annotate_or_halve(tokens, origins[rows], passage_dates and passage_dates[rows]):
+            for found, counted in self._annotate_or_halve(tokens, origins[rows], about[rows]):
                 mentions.append(found)
                 counts.append(counted)
         n_mentions, n_tokens, n_unknown = (row_sums(values, documents) for values in np.hstack(counts))
@@ -110,12 +109,12 @@ class Model:
             yield batches[-1], coming.result()
 
     def _annotate_or_halve(
-        self, tokens: Tokens, origins: np.ndarray, dates: pa.Array | None
+        self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
     ) -> list[tuple[pa.StructArray, np.ndarray]]:
         """Annotate a batch. If the GPU runs out of memory, halve it, and later batches too."""
         try:
             with threads_for(self.tagger.architecture.preset):
-                return [self._annotate_batch(tokens, origins, dates)]
+                return [self._annotate_batch(tokens, origins, about)]
         except torch.OutOfMemoryError:
             if len(origins) == 1:
                 raise
@@ -124,21 +123,21 @@ class Model:
         return [
             result
             for rows in (slice(len(origins) // 2), slice(len(origins) // 2, None))
-            for result in self._annotate_or_halve(
-                self.tokenizer(tokens.texts[rows]), origins[rows], dates and dates[rows]
-            )
+            for result in self._annotate_or_halve(self.tokenizer(tokens.texts[rows]), origins[rows], about[rows])
         ]
 
     def _annotate_batch(
-        self, tokens: Tokens, origins: np.ndarray, dates: pa.Array | None
+        self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
     ) -> tuple[pa.StructArray, np.ndarray]:
         """Return all mentions, and [3, passages] counts: of mentions, of tokens and of unknown tokens."""
         spans, scores = self.tagger.tag(tokens)
         types = self.tagger.architecture.types
+        if self.linker:
+            spans, scores = self.linker.complete(tokens, spans, scores, types)
         passage = row_at(tokens.documents, spans.first)
         entities, link_scores = pa.nulls(len(scores), pa.string()), pa.nulls(len(scores), pa.float32())
         if self.linker and len(scores):
-            entities, confidences = self.linker.link(tokens, spans, types, dates)
+            entities, confidences = self.linker.link(tokens, spans, types, about["dates"], about["collections"])
             link_scores = pa.array(confidences, pa.float32(), from_pandas=True)
         columns = [
             tokens.starts[spans.first] + origins[passage],
@@ -158,3 +157,13 @@ class Model:
             return np.zeros(len(tokens.texts), np.int64)
         unknown = np.flatnonzero((lexicon.rows(hash_strings(words.keys)) < 0)[words.forms[tokens.word_of_token]])
         return np.diff(unknown.searchsorted(tokens.documents))
+
+
+def _about_texts(n_texts: int, **given: Any) -> pa.RecordBatch:
+    """Return a column of strings for each sequence that has an entry for every text, and of nulls for each None."""
+    columns = {}
+    for name, values in given.items():
+        if values is not None and len(values) != n_texts:
+            raise InputError(f"got {n_texts} texts but {len(values)} {name}.")
+        columns[name] = as_strings(pa.nulls(n_texts) if values is None else pa.array(values, from_pandas=True))
+    return pa.record_batch(columns)

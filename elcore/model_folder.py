@@ -51,7 +51,13 @@ def write_about(folder: Path, about: dict[str, Any]) -> str:
     return identity
 
 
-def model_id(path: str | Path, features: str | Path | None = None, kb: str | Path | None = None) -> str:
+def model_id(
+    path: str | Path,
+    features: str | Path | None = None,
+    kb: str | Path | None = None,
+    aliases: str | Path | None = None,
+    min_link_score: float | None = None,
+) -> str:
     """Return the id of what `elcore.load` opens from the same arguments. Other results come with another id.
 
     A folder whose content is no longer what its id was made from raises InputError.
@@ -63,7 +69,12 @@ def model_id(path: str | Path, features: str | Path | None = None, kb: str | Pat
         missing = [name for name in about.get("files", ()) if not Path(path, name).is_file()]
         fault = f"{missing[0]} is missing" if missing else "a file is missing, damaged or added"
         raise InputError(f"{path}: is not the model that was saved: {fault}. {_REMEDY}")
-    return about["id"][:8] + hash_inputs(features, kb)[:8] if features or kb else about["id"]
+    if not (features or kb) and min_link_score is None:
+        return about["id"]
+    changes = hash_inputs(features, kb, aliases)
+    if min_link_score is not None:
+        changes = hashlib.sha256(f"{changes} {float(min_link_score)}".encode()).hexdigest()
+    return about["id"][:8] + changes[:8]
 
 
 def hash_inputs(features: str | Path | None, *others: str | Path | None) -> str:

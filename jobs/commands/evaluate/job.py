@@ -36,9 +36,14 @@ def run(settings: EvaluateSettings) -> EvaluateSummary:
     examples = read_examples(settings.test, settings.encoding)
     if settings.uppercase:
         examples = [example.in_capitals() for example in examples]
-    features, kb = (local_folder(path) if path else None for path in (settings.features, settings.kb))
-    model = elcore.load(settings.model_folder(), settings.device, features, kb)
-    found = model.annotate([example.text for example in examples], [example.date for example in examples])
+    paths = settings.features, settings.kb, settings.aliases
+    features, kb, aliases = (local_folder(path) if path else None for path in paths)
+    model = elcore.load(settings.model_folder(), settings.device, features, kb, aliases, settings.min_link_score)
+    found = model.annotate(
+        [example.text for example in examples],
+        [example.date for example in examples],
+        [example.collection for example in examples],
+    )
     linking = None
     if model.linker and any(example.linked for example in examples):
         from elcore.linker.scoring import linking_scores

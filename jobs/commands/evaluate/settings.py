@@ -15,5 +15,7 @@ class EvaluateSettings(ModelChoice):
     gold_mentions: bool = Field(False, description="Link the labelled mentions instead of those that the tagger finds.")
     features: str | None = Field(None, description="Extended features to use in place of the model's.")
     kb: str | None = Field(None, description="A KB to use in place of the model's.")
+    aliases: str | None = Field(None, description="With --kb, the output of `aliases` to use with it.")
+    min_link_score: float | None = Field(None, ge=0, le=1, description="In place of the model's least link score.")
     device: Device = "auto"
     encoding: Encoding = Field("utf-8", description="Encoding of the labelled file.")
