@@ -11,7 +11,7 @@ from elcore.text import Spans, Tokens
 from elcore.text.hashing import HashIndex, combine, hash_strings
 
 _SMOOTHING = 0.5
-_WEIGHT = 2.0  # Of the archive's log-odds, against those that the model reads from the text.
+_WEIGHT = 3.0  # Of the archive's log-odds, against those that the model reads from the text.
 
 
 class NameTypes:
@@ -40,7 +40,9 @@ class NameTypes:
         together = _softmax(type_scores[known] + _WEIGHT * np.log(self.votes[names[known]] + _SMOOTHING))
         is_name = np.minimum(1, probabilities[known] / alone[np.arange(len(known)), spans.label[known]].clip(1e-9))
         labels, probabilities = spans.label.copy(), probabilities.copy()
-        labels[known], probabilities[known] = together.argmax(1), is_name * together.max(1)
+        labels[known] = together.argmax(1)
+        # The votes are the model's own, so they decide the type but count only by half towards its probability.
+        probabilities[known] = is_name * (alone + together)[np.arange(len(known)), labels[known]] / 2
         return spans._replace(label=labels), probabilities
 
 

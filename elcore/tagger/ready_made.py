@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from elcore.corpus.columns import TAG
+from elcore.corpus.tags import TAG
 from elcore.errors import InputError
 from elcore.mentions import UNTYPED
 from elcore.tagger import lattice, pretrained

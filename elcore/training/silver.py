@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TypeVar
 
 from elcore.corpus import Example
 from elcore.training.layouts import joined, parts_of
 
+Text = TypeVar("Text")
 _HELD_OUT_EVERY, _MAX_HELD_OUT = 10, 2000
 _SENTENCES_PER_DOCUMENT = 16
 
 
-def hold_out(sentences: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+def hold_out(sentences: Sequence[Text]) -> tuple[list[Text], list[Text]]:
     """Return the sentences to learn from, and an even spread of others to stop by."""
     step = max(_HELD_OUT_EVERY, len(sentences) // _MAX_HELD_OUT)
     is_held = [number % step == step - 1 for number in range(len(sentences))]

@@ -7,6 +7,7 @@ import pyarrow.dataset as ds
 from pydantic import BaseModel
 from rich.console import Console
 
+import elcore
 from elcore.formats.files import read_json_lines
 from elcore.mentions import Mention
 from jobs.commands import run_command
@@ -21,11 +22,15 @@ _SHOWN = 3
 
 
 class Outcome(BaseModel):
-    """One language's results. `examples` are texts with their mentions, as read back from the Parquet files."""
+    """One language's results. `examples` are texts with their mentions, as read back from the Parquet files.
+
+    `by_starter` are the same texts as the starter tags them, which has never seen the sample.
+    """
 
     documents: int
     mentions: int
     examples: list[tuple[str, list[Mention]]]
+    by_starter: list[tuple[str, list[Mention]]]
     annotations: str
     report: str
 
@@ -35,8 +40,11 @@ class DemoSummary(Summary):
 
     def render(self, console: Console) -> None:
         for language, outcome in self.languages.items():
-            heading = f"{LANGUAGES[language]}: {outcome.mentions:,} mentions in {outcome.documents:,} documents"
-            console.print(heading, style="bold")
+            console.print(f"{LANGUAGES[language]}, with the starter (--language {language})", style="bold")
+            for text, mentions in outcome.by_starter:
+                console.print("-", highlight(text, mentions))
+            found = f"{outcome.mentions:,} mentions in {outcome.documents:,} documents"
+            console.print(f"{LANGUAGES[language]}, trained on the sample and its KB: {found}", style="bold")
             for text, mentions in outcome.examples:
                 console.print("-", highlight(text, mentions))
             console.print(f"Parquet: {outcome.annotations}\nReport:  {outcome.report}\n")
@@ -67,7 +75,10 @@ def _run_language(language: str, settings: DemoSettings) -> Outcome:
     texts = {row["id"]: row["text"] for _, row in read_json_lines(steps["annotate"].archive)}
     rows = ds.dataset(steps["annotate"].out).sort_by("id").to_table().to_pylist()
     examples = [(texts[row["id"]], [Mention(**each) for each in row["mentions"]]) for row in rows[:_SHOWN]]
+    shown = [text for text, _ in examples]
+    by_starter = zip(shown, elcore.load(elcore.starter(language)).annotate(shown), strict=True)
     return Outcome(
+        by_starter=list(by_starter),
         documents=len(rows),
         mentions=sum(len(row["mentions"]) for row in rows),
         examples=examples,

@@ -54,7 +54,8 @@ def _with_teacher(settings: DistillSettings, recipe: Recipe, teacher: Teacher) -
         recipe = replace(recipe, lexicon=lexicon)
     with tempfile.TemporaryDirectory() as scratch:
         model, folder = teacher.converted(recipe.lexicon, Path(scratch))
-        silver = _label(spark, sample, folder, _types_to_learn(recipe, model))
+        types = _types_to_learn(settings, recipe, model)
+        silver = _label(spark, sample, folder, settings, types)
     if not any(sentence.mentions for sentence in silver):
         raise InputError(f"{settings.teacher_name}: finds no name in the archive. Pass a --teacher for its language.")
     if recipe.dev:
@@ -63,8 +64,10 @@ def _with_teacher(settings: DistillSettings, recipe: Recipe, teacher: Teacher) -
     return replace(recipe, silver=learned, dev=held_out)
 
 
-def _types_to_learn(recipe: Recipe, teacher: Model) -> set[str]:
-    theirs = teacher.tagger.architecture.types
+def _types_to_learn(settings: DistillSettings, recipe: Recipe, teacher: Model) -> set[str]:
+    """The flags that rename and drop types apply to the teacher's labels too."""
+    one_of_each = [Mention(0, 0, "", kind) for kind in teacher.tagger.architecture.types]
+    theirs = sorted({mention.type for mention in settings.retyped(one_of_each)})
     ours = {mention.type for example in recipe.train for mention in example.mentions}
     if not ours.issubset(theirs):
         raise InputError(f"--teacher finds {', '.join(theirs)}, but --train labels {', '.join(sorted(ours))}.")
@@ -90,12 +93,15 @@ def _sample(spark: SparkSession, settings: DistillSettings, tokenizer: Tokenizer
     return rows["text"].to_pylist()
 
 
-def _label(spark: SparkSession, sample: list[str], teacher: Path, types: set[str]) -> list[Example]:
+def _label(
+    spark: SparkSession, sample: list[str], teacher: Path, settings: DistillSettings, types: set[str]
+) -> list[Example]:
     progress(f"The teacher is labelling {len(sample):,} sentences.")
     texts = spark.createDataFrame(pa.table({"text": sample})).repartition(2 * spark.sparkContext.defaultParallelism)
     documents = texts.selectExpr("text", "text AS sentence", "CAST(NULL AS STRING) AS date")
     labelled = annotate_documents(documents, ship_model(spark, teacher)).toArrow().sort_by("sentence")
-    return [
-        Example(str(number), row["sentence"], [Mention(**each) for each in row["mentions"] if each["type"] in types])
-        for number, row in enumerate(labelled.to_pylist())
-    ]
+    examples = []
+    for number, row in enumerate(labelled.to_pylist()):
+        mentions = settings.retyped(Mention(**each) for each in row["mentions"])
+        examples.append(Example(str(number), row["sentence"], [each for each in mentions if each.type in types]))
+    return examples

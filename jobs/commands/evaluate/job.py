@@ -6,7 +6,6 @@ from rich.console import Console
 from rich.table import Table
 
 import elcore
-from elcore.corpus import read_examples
 from elcore.errors import InputError
 from elcore.scoring import tagging_scores
 from jobs.commands.evaluate.settings import EvaluateSettings
@@ -33,7 +32,7 @@ class EvaluateSummary(Summary):
 
 
 def run(settings: EvaluateSettings) -> EvaluateSummary:
-    examples = read_examples(settings.test, settings.encoding)
+    examples = settings.read_labelled([settings.test])
     if settings.uppercase:
         examples = [example.in_capitals() for example in examples]
     paths = settings.features, settings.kb, settings.aliases
@@ -44,6 +43,7 @@ def run(settings: EvaluateSettings) -> EvaluateSummary:
         [example.date for example in examples],
         [example.collection for example in examples],
     )
+    found = [settings.retyped(mentions) for mentions in found]
     linking = None
     if model.linker and any(example.linked for example in examples):
         from elcore.linker.scoring import linking_scores

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from elcore.corpus import Example, read_examples
 from elcore.errors import InputError
 from elcore.model import Model
 from elcore.model_folder import hash_inputs
@@ -36,14 +35,11 @@ def read_recipe(settings: LearningSettings, tokenizer: Tokenizer) -> Recipe:
     if settings.links and not settings.kb:
         raise InputError("--links trains the linker, which needs --kb.")
 
-    def read(*paths: str | None) -> list[Example]:
-        return [example for path in paths if path for example in read_examples(path, settings.encoding)]
-
     return Recipe(
         tokenizer,
-        read(*settings.train),
-        read(settings.dev),
-        links=read(*settings.links),
+        settings.read_labelled(settings.train),
+        settings.read_labelled([settings.dev]),
+        links=settings.read_labelled(settings.links),
         encoder=None if settings.encoder == "none" else settings.encoder,
         lexicon=open_features(settings.features, tokenizer),
         kb=open_kb(settings.kb, settings.aliases),

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from jobs.commands.shared.archive_settings import Encoding
-from jobs.commands.shared.settings import Device, Settings
+from jobs.commands.shared.labelled import LabelSettings
+from jobs.commands.shared.settings import Device
 
 _MULTILINGUAL, _CHINESE = "google-bert/bert-base-multilingual-cased", "google-bert/bert-base-chinese"
 
@@ -15,8 +15,8 @@ def default_encoder(language: str | None, preset: str | None) -> str:
     return _CHINESE if (language, preset) == ("zh", "transformer") else _MULTILINGUAL
 
 
-class LearningSettings(Settings):
-    train: tuple[str, ...] = Field((), description="Labelled files: CoNLL or HIPE columns, or JSON lines.")
+class LearningSettings(LabelSettings):
+    train: tuple[str, ...] = Field((), description="Labelled files: columns, JSON or brat.")
     dev: str | None = Field(None, description="A labelled file that decides when to stop, and calibrates the scores.")
     out: str = Field(description="The model folder to write.")
     preset: Literal["crf", "lstm", "transformer"] = Field("lstm", description="The kind of tagger.")
@@ -33,4 +33,3 @@ class LearningSettings(Settings):
     epochs: int | None = Field(None, ge=1, description="The most passes over the training data. Default: the preset's.")
     seed: int = Field(0, ge=0, description="Seed of the initial weights and of the order of batches.")
     device: Device = "auto"
-    encoding: Encoding = Field("utf-8", description="Encoding of the text files.")

@@ -14,7 +14,7 @@ _FIXED_BY_BASE = {"preset", "head", "encoder", "segmenter", "user_dictionary"}
 class TrainSettings(LearningSettings, LanguageSettings):
     """Train a tagger, and with a KB a linker. After a kill, the same command goes on where it was."""
 
-    train: tuple[str, ...] = Field(min_length=1, description="Labelled files: CoNLL or HIPE columns, or JSON lines.")
+    train: tuple[str, ...] = Field(min_length=1, description="Labelled files: columns, JSON or brat.")
     base: str | None = Field(None, description="Go on from this model: a folder, or nl, zh or en for a starter.")
     language: LanguageCode | None = Field(  # type: ignore[assignment]
         None, description="Language code: nl, zh, en, de or another. Default: that of --base."
