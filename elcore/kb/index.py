@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from elcore.arrays import offsets_of, ranges
 from elcore.kb import search
 from elcore.text import Spans, Tokens, fold
+from elcore.text.hashing import hash_strings
 
 _ONE_EDIT_FROM, _TWO_EDITS_FROM = 5, 9
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 2
+_HASHED_AT_ONCE = 1 << 16
 _NUMBERS = r"(\d\d+|\b\d\b|\b[ivx]+\b)|."
 
 
@@ -106,6 +108,13 @@ def column(table: pa.Table, name: str) -> pa.Array:
     """Return a column as one array. Unlike `combine_chunks`, this leaves a memory-mapped one where it is."""
     values = table[name]
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
+def column_hashes(strings: pa.Array) -> np.ndarray:
+    """Hash a column of any size. A null counts as an empty string."""
+    parts = (strings[first : first + _HASHED_AT_ONCE] for first in range(0, len(strings), _HASHED_AT_ONCE))
+    copies = (pa.concat_arrays([part]).fill_null("").cast(pa.string()) for part in parts)
+    return np.concatenate([np.zeros(0, np.uint64), *map(hash_strings, copies)])
 
 
 def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:

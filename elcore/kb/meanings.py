@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from elcore.kb.index import column
+from elcore.kb.index import column, column_hashes
 from elcore.kb.kinds import KNOWN, is_other_type, kind_bits
 from elcore.kb.profiles import Profiles
 from elcore.text.hashing import combine, hash_strings
@@ -26,6 +26,7 @@ MEANINGS = pa.schema(
 
 WHOLE_ARCHIVE = np.uint64(1)
 NO_SCOPE = np.uint64(0)
+NIL_KEY = np.uint64(0)
 OTHER_TYPE = 0
 _NEAREST_YEARS = 3
 
@@ -35,16 +36,16 @@ class Count(IntEnum):
 
     LINKED = auto()  # documents of all names, as far as they mean an entity
     LINKED_BY_NAME = auto()  # name
-    TOPIC = auto()  # topic
+    TOPIC = auto()  # topic, by its key
     TOPIC_BY_NAME = auto()  # name, topic
     NAME = auto()  # name
-    MEANING = auto()  # name, entity or -1
+    MEANING = auto()  # name, entity by the hash of its id or `NIL_KEY`
     TYPE = auto()  # name, kind or `OTHER_TYPE`
     YEAR = auto()
 
 
 class Priors:
-    """Sums of `MEANINGS` by the hash of their keys. They hold rows and topics, so they serve one KB."""
+    """Sums of `MEANINGS` by the hash of their keys. They count topics, so they serve one KB."""
 
     def __init__(self, table: pa.Table) -> None:
         self.table = table
@@ -59,9 +60,11 @@ class Priors:
         """`entities` has the KB's row for each row of `meanings`, or -1."""
         names, documents = hash_strings(column(meanings, "alias")), column(meanings, "documents").to_numpy()
         years = column(meanings, "year").fill_null(0).to_numpy()
-        linked = np.flatnonzero(entities >= 0)
-        topics, owners = profiles.topics_of(entities[linked])
-        spread, parts = linked[owners], (documents[linked] / np.bincount(owners, minlength=len(linked)))[owners]
+        ids = column(meanings, "entity_id")
+        linked, known = np.flatnonzero(ids.is_valid()), np.flatnonzero(entities >= 0)
+        topics, owners = profiles.topics_of(entities[known])
+        topics, meant = profiles.topic_keys[topics], np.where(ids.is_valid(), column_hashes(ids), NIL_KEY)
+        spread, parts = known[owners], (documents[known] / np.bincount(owners, minlength=len(known)))[owners]
         whole = np.full(len(names), WHOLE_ARCHIVE)
         typed, kinds = _typed_rows(column(meanings, "type"))
         counted = [
@@ -76,7 +79,7 @@ class Priors:
                 (combine(Count.TOPIC, scopes[spread], topics), parts * inside[spread]),
                 (combine(Count.TOPIC_BY_NAME, scopes[spread], names[spread], topics), parts * inside[spread]),
                 (combine(Count.NAME, scopes, names), documents * inside),
-                (combine(Count.MEANING, scopes, names, entities), documents * inside),
+                (combine(Count.MEANING, scopes, names, meant), documents * inside),
             ]
         keys, values = map(np.concatenate, zip(*counted, strict=True))
         hashes, positions = np.unique(keys[values > 0], return_inverse=True)

@@ -1,4 +1,7 @@
-"""What linking needs to know of each entity, worked out once for a KB: its kind, share, dates and topics."""
+"""What linking needs to know of each entity, worked out once for a KB: its kind, share, dates and topics.
+
+Figures that sum over the whole KB move in coarse steps, so that a few new entities leave the others' links as they are.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -28,19 +31,19 @@ class Profiles:
         self.table, self.topic_table = table, topic_table
         topics = column(table, "topics")
         self.topic_offsets, self.topics = topics.offsets.to_numpy(), topics.values.to_numpy()
-        self.topic_shares = column(topic_table, "share").to_numpy()
+        self.topic_keys, self.topic_shares = (column(topic_table, name).to_numpy() for name in ("key", "share"))
 
     @classmethod
     def build(cls, entities: pa.Table, names: AliasIndex) -> "Profiles":
         kinds = entity_kinds(column(entities, "types"))
         shares = _shares(entities, kinds)
-        topics = entity_topics(entities, names, shares)
+        topics, keys = entity_topics(entities, names, shares)
         columns = {"kinds": kinds, **topics, **lifetimes(entities), **_count_aliases(entities)}
-        return cls._with_shares(pa.table(columns), shares)
+        return cls._with_shares(pa.table(columns), shares, keys)
 
     def with_popularity(self, entities: pa.Table) -> "Profiles":
         """Return the profiles of the same entities with another popularity."""
-        return self._with_shares(self.table.drop_columns("share"), _shares(entities, self["kinds"]))
+        return self._with_shares(self.table.drop_columns("share"), _shares(entities, self["kinds"]), self.topic_keys)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return column(self.table, name).to_numpy()
@@ -51,11 +54,16 @@ class Profiles:
         return self.topics[ranges(first, stop)], rows_of(offsets_of(stop - first))
 
     @classmethod
-    def _with_shares(cls, table: pa.Table, shares: np.ndarray) -> "Profiles":
+    def _with_shares(cls, table: pa.Table, shares: np.ndarray, keys: np.ndarray) -> "Profiles":
         topics = column(table, "topics")
         topic_shares = np.bincount(topics.values.to_numpy(), shares[rows_of(topics.offsets.to_numpy())])
         table = table.append_column("share", pa.array(shares, pa.float32()))
-        return cls(table, pa.table({"share": topic_shares.astype(np.float32)}))
+        return cls(table, pa.table({"key": keys, "share": in_steps(topic_shares, 2).astype(np.float32)}))
+
+
+def in_steps(values: np.ndarray, factor: float) -> np.ndarray:
+    """Round positive values to the nearest power of `factor`."""
+    return factor ** np.round(np.log(values) / np.log(factor))
 
 
 def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
@@ -71,9 +79,10 @@ def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
     weights = np.where(stated, (popularity + 1) ** _POPULARITY_POWER, (n_facts + 1.0) ** _FACTS_POWER)
     families = kinds & KNOWN
     peers = 2 * families * (len(kinds) >= _KINDS_APART_FROM) + stated
-    relative = weights * np.bincount(peers)[peers] / np.bincount(peers, weights)[peers]
-    relative[~stated & (np.bincount(families, stated) > 0)[families]] *= _IF_UNSTATED
-    return relative / (np.bincount(families)[families] + OUTSIDE_ENTITIES)
+    average = np.bincount(peers, weights)[peers] / np.bincount(peers)[peers]
+    shares = weights / in_steps(average * (np.bincount(families)[families] + OUTSIDE_ENTITIES), 2**0.5)
+    shares[~stated & (np.bincount(families, stated) > 0)[families]] *= _IF_UNSTATED
+    return shares
 
 
 def _count_aliases(entities: pa.Table) -> dict[str, np.ndarray]:

@@ -18,7 +18,7 @@ from elcore.arrow_files import map_table, write_table
 from elcore.errors import InputError
 from elcore.kb import search, statistics
 from elcore.kb.entities import run_offsets, widen
-from elcore.kb.forms import Forms, plain
+from elcore.kb.forms import Forms
 from elcore.kb.index import AliasIndex, alias_keys, column
 from elcore.kb.meanings import MEANINGS, Priors, add_up
 from elcore.kb.profiles import Profiles
@@ -154,7 +154,7 @@ class KnowledgeBase:
         return replace(self, usage=AliasIndex.build(widen(usage).combine_chunks()), counted=counted)
 
     def with_meanings(self, meanings: pa.Table) -> "KnowledgeBase":
-        """Return this KB with the priors that other `MEANINGS` give. Their entities that it lacks count as NIL."""
+        """Return this KB with the priors that other `MEANINGS` give."""
         table = add_up([meanings])
         priors = Priors.build(table, self.find(column(table, "entity_id")), self.profiles)
         return replace(self, meanings=table, priors=priors)
@@ -162,7 +162,7 @@ class KnowledgeBase:
     def succeeding(self, earlier: "KnowledgeBase") -> "KnowledgeBase":
         """Return this KB with the statistics of one that it replaces, unless it has its own.
 
-        Where a name has gained an entity, its NIL labels and meanings are forgotten: they may have been that entity.
+        Where a name has gained an entity, its NIL labels are forgotten: they may have been that entity.
         """
         if len(self.usage) or len(self.priors):
             return self
@@ -172,12 +172,7 @@ class KnowledgeBase:
         nil_counts = column(table, "nil_count").to_numpy().copy()
         nil_counts[owners[is_new]] = 0
         kb = self.with_statistics(_with_column(table, "nil_count", pa.array(nil_counts)), earlier.counted)
-        if not earlier.meanings.num_rows:
-            return kb
-        learned = pc.unique(column(earlier.meanings, "alias"))
-        owners, entities, _ = self.forms.find(plain(learned))
-        changed = learned.take(owners[earlier.find(self.take("entity_id", entities)) < 0])
-        return kb.with_meanings(earlier.meanings.filter(~pc.field("alias").isin(changed)))
+        return kb.with_meanings(earlier.meanings)
 
     def spotting_aliases(self) -> pa.StringArray:
         """Return the aliases that pass Su's filter. Of more than `MAX_SPOTTING_ALIASES`, the most used are kept."""

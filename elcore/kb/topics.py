@@ -3,12 +3,15 @@
 A fact that names an entity is that entity, so a town and its province share a topic, as do two towns in it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, rows_of
-from elcore.kb.index import AliasIndex, alias_keys, column, pair_keys
+from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes, pair_keys
+from elcore.text.hashing import combine
 
 _LONGEST_VALUE = 100
 _NO_WORD = r"^\PL*$"
@@ -19,40 +22,48 @@ _FIT_WEIGHT = 4.0  # In log odds, against the entities' shares.
 _SMALLER_BY = 4  # How much less known than its holder the entity may be that a fact names, unless their facts fit.
 
 
-def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> dict[str, pa.Array]:
-    """Return each entity's `topics`, and whether it `is_described` by any words besides.
+class Statements(NamedTuple):
+    """The facts that tell. A statement is a distinct predicate and value."""
 
-    Topics are rows of `entities`, and higher numbers for shared facts that name no entity.
+    owners: np.ndarray  # [facts]
+    of_fact: np.ndarray  # [facts]
+    keys: np.ndarray  # [statements] hashes, sorted
+    values: pa.Array  # [statements] folded
+    with_long_text: np.ndarray  # The owners of facts that are too long to be statements.
+
+
+def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> tuple[dict[str, pa.Array], np.ndarray]:
+    """Return each entity's `topics` and whether it `is_described` by any words besides, and each topic's key.
+
+    Topics are rows of `entities`, and higher numbers for shared facts that name no entity. A key is a hash that stays
+    the same when the KB changes, as does the order of an entity's topics.
     """
     size = entities.num_rows
-    owners, statements, values, has_long_text = _statements(entities, names)
+    owners, statements, keys, values, with_long_text = _statements(entities, names)
     referents = _referents(names, names.find(values), owners, statements, shares)
     shared = (referents < 0) & (np.bincount(statements, minlength=len(values)) > 1)
     topics = np.where(shared, size + np.cumsum(shared) - 1, referents)[statements]
     everyone = np.arange(size)
     pairs = np.unique(pair_keys(np.r_[everyone, owners[topics >= 0]], np.r_[everyone, topics[topics >= 0]]))
-    return {
+    columns = {
         "topics": pa.ListArray.from_arrays(offsets_of(np.bincount(pairs >> 32)), pairs.astype(np.int32)),
-        "is_described": pa.array(np.isin(everyone, np.r_[owners[topics < 0], has_long_text]).astype(np.int8)),
+        "is_described": pa.array(np.isin(everyone, np.r_[owners[topics < 0], with_long_text]).astype(np.int8)),
     }
+    return columns, np.r_[column_hashes(column(entities, "entity_id")), keys[shared]]
 
 
-def _statements(entities: pa.Table, names: AliasIndex) -> tuple[np.ndarray, np.ndarray, pa.Array, np.ndarray]:
-    """Return the owner and statement of each telling fact, each statement's folded value, and the owners of long texts.
-
-    A statement is a distinct predicate and value. Numbers, long texts and an entity's own aliases do not tell.
-    """
+def _statements(entities: pa.Table, names: AliasIndex) -> Statements:
+    """Numbers, long texts and an entity's own aliases do not tell."""
     lists = column(entities, "facts")
     owners, values = pc.list_parent_indices(lists).to_numpy(), lists.flatten().field("object")
-    predicates = lists.flatten().field("predicate").dictionary_encode().indices.to_numpy()
+    encoded = lists.flatten().field("predicate").dictionary_encode()
+    predicates = encoded.indices.to_numpy()
     short = pc.utf8_length(values).to_numpy() <= _LONGEST_VALUE
     rows = np.flatnonzero(short & ~_lists_aliases(names, owners, predicates, values)[predicates])
     rows = rows[~pc.match_substring_regex(values.take(rows), _NO_WORD).to_numpy(zero_copy_only=False)]
-    encoded = values.take(rows).dictionary_encode()
-    _, first, statements = np.unique(
-        pair_keys(predicates[rows], encoded.indices.to_numpy()), return_index=True, return_inverse=True
-    )
-    return owners[rows], statements, alias_keys(encoded.take(first).dictionary_decode()), owners[~short]
+    hashes = combine(0, column_hashes(encoded.dictionary)[predicates[rows]], column_hashes(values.take(rows)))
+    keys, first, of_fact = np.unique(hashes, return_index=True, return_inverse=True)
+    return Statements(owners[rows], of_fact, keys, alias_keys(values.take(rows[first])), owners[~short])
 
 
 def _lists_aliases(names: AliasIndex, owners: np.ndarray, predicates: np.ndarray, values: pa.Array) -> np.ndarray:

@@ -16,7 +16,7 @@ from elcore.linker.cues import Cues
 from elcore.linker.features import FEATURES
 from elcore.linker.mentions import Mentions
 from elcore.linker.overlap import Hashed
-from elcore.linker.ranker import Decision, Ranker
+from elcore.linker.ranker import GENERATION, Decision, Ranker
 from elcore.linker.reader import Reader
 from elcore.tagger.tagger import Tagger
 from elcore.text import Spans, Tokens
@@ -36,8 +36,8 @@ class Trust(NamedTuple):
 class Linker(Ranker):
     """Links with the default weights alone until it is trained."""
 
-    def __init__(self, tagger: Tagger, kb: KnowledgeBase) -> None:
-        super().__init__(tagger.tokenizer, kb)
+    def __init__(self, tagger: Tagger, kb: KnowledgeBase, generation: int = GENERATION) -> None:
+        super().__init__(tagger.tokenizer, kb, generation)
         self.tagger = tagger
         self.reader: Reader | None = None
         self.cues: Cues | None = None
@@ -49,14 +49,14 @@ class Linker(Ranker):
         if kb is not None and not folder.exists():
             return cls(tagger, kb)
         own = KnowledgeBase.load(folder / _KB)
-        linker = cls(tagger, own if kb is None else kb.succeeding(own))
         settings = json.loads((folder / _SETTINGS).read_text("utf-8"))
         generation, weights = settings.get("generation", 1), settings["weights"]
         if not weights.keys() <= FEATURES.keys():
             raise InputError(f"{folder}: was trained by a later version of Yearmark. Upgrade Yearmark to use it.")
         if kb is not None and generation == 1 and _UNTRAINED_FIRST_GENERATION.items() <= weights.items():
-            return linker
-        linker.generation, linker.min_score = generation, settings.get("min_score", 0.0)
+            return cls(tagger, kb.succeeding(own))
+        linker = cls(tagger, own if kb is None else kb.succeeding(own), generation)
+        linker.min_score = settings.get("min_score", 0.0)
         linker.weights = np.array([weights.get(name, 0) for name in FEATURES], np.float32)
         linker.trust = Trust(**settings["trust"])
         if linker.trust.cues:

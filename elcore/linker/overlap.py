@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from elcore.jit import kernel
 from elcore.kb import KnowledgeBase
+from elcore.kb.profiles import in_steps
 from elcore.linker.descriptions import EntityCache, describe
 from elcore.linker.features import OVERLAPS
 from elcore.linker.mentions import Mentions
 from elcore.text import Tokenizer, Tokens
 from elcore.text.casing import LOWER, TITLE
-from elcore.text.hashing import HashIndex, hash_strings
+from elcore.text.hashing import HashIndex, combine, hash_strings
 
 CHARACTER, WORD, FACT = 1, 2, 4
 N_MARKS = 8
@@ -25,7 +26,7 @@ _DESCRIPTION_TOKENS, _MAX_FACTS, _FACT_TOKENS, _FACT_CHARACTERS = 128, 48, 16, 1
 _SLOTS = 512  # More than a description's two hashes a token and two a fact.
 _CAPACITY = 1 << 15
 _NEARBY_NAMES = 12
-_SAMPLE = 2000
+_SAMPLE, _STEADY_SAMPLE = 2000, 2048
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -43,25 +44,47 @@ class Overlap(NamedTuple):
     sums: np.ndarray  # [pairs, OVERLAPS] the weight of what overlaps, outside the mention itself
 
 
-class Overlapper:
-    """Compares texts with the entities of one KB, each of which it turns into a small hash set once."""
+class Rarity(NamedTuple):
+    """How rare some words are in the KB's descriptions, from 0 to 1. Any other word has 1."""
 
-    def __init__(self, kb: KnowledgeBase, tokenizer: Tokenizer) -> None:
-        self._kb, self._tokenizer = kb, tokenizer
-        self._cache = self._new_cache(_CAPACITY)
-        sample = np.linspace(0, len(kb) - 1, min(len(kb), _SAMPLE)).astype(np.int64)
+    words: HashIndex
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, kb: KnowledgeBase, tokenizer: Tokenizer, steady: bool) -> "Rarity":
+        """Count in a sample. If `steady`, ids choose it and counts move in steps: new entities change little."""
+        if steady:
+            n_entities = float(in_steps(np.array(len(kb)), 2))
+            size = min(n_entities, _STEADY_SAMPLE)
+            draws = combine(0, kb.profiles.topic_keys[: len(kb)], np.zeros(len(kb), np.int64)) / 2.0**64
+            sample = np.flatnonzero(draws <= size / n_entities)
+        else:
+            sample = np.linspace(0, len(kb) - 1, min(len(kb), _SAMPLE)).astype(np.int64)
+            size = len(sample)
         words = describe(kb, tokenizer, sample, _DESCRIPTION_TOKENS).words
         hashes, keys = np.unique(hash_strings(words.keys), return_inverse=True)
         spread = np.bincount(np.unique(keys[words.forms] << 32 | words.document_of_token) >> 32)
-        self._sampled = HashIndex(hashes)
-        self._rarity = np.r_[np.log((len(sample) + 1) / spread) / np.log(len(sample) + 1), 1].astype(np.float32)
+        if steady:
+            spread = in_steps(spread, 2).clip(max=size)
+        return cls(HashIndex(hashes), np.r_[np.log((size + 1) / spread) / np.log(size + 1), 1].astype(np.float32))
+
+    def __call__(self, hashes: np.ndarray) -> np.ndarray:
+        return self.values[self.words.find(hashes)]
+
+
+class Overlapper:
+    """Compares texts with the entities of one KB, each of which it turns into a small hash set once."""
+
+    def __init__(self, kb: KnowledgeBase, tokenizer: Tokenizer, steady: bool = True) -> None:
+        self._kb, self._tokenizer = kb, tokenizer
+        self._cache, self._rarity = self._new_cache(_CAPACITY), Rarity.of(kb, tokenizer, steady)
 
     def hash(self, tokens: Tokens) -> Hashed:
         """Prepare a text. Words weigh less the more descriptions hold them, and little if they are short."""
         words = tokens.words
         hashes, lengths = hash_strings(words.keys), pc.utf8_length(words.keys).to_numpy()
         telling = lengths >= np.where(words.cases == LOWER, 5, np.where(words.cases == TITLE, 3, 2))
-        weights = self._rarity[self._sampled.find(hashes)] * np.where(telling, 1, np.where(lengths > 3, 0.6, 0.05))
+        weights = self._rarity(hashes) * np.where(telling, 1, np.where(lengths > 3, 0.6, 0.05))
         forms = words.forms[tokens.word_of_token]
         stems = hash_strings(pc.utf8_slice_codeunits(tokens.keys, 0, _STEM))
         keys = hash_strings(tokens.keys)

@@ -33,11 +33,11 @@ class Decision(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, tokenizer: Tokenizer, kb: KnowledgeBase) -> None:
+    def __init__(self, tokenizer: Tokenizer, kb: KnowledgeBase, generation: int = GENERATION) -> None:
         kb.check_language(tokenizer.language)
-        self.tokenizer, self.kb, self.overlapper = tokenizer, kb, Overlapper(kb, tokenizer)
+        self.tokenizer, self.kb, self.overlapper = tokenizer, kb, Overlapper(kb, tokenizer, steady=generation > 1)
         self.weights = np.array(list(DEFAULT_WEIGHTS.values()), np.float32)
-        self.min_score, self.generation = MIN_SCORE, GENERATION
+        self.min_score, self.generation = MIN_SCORE, generation
 
     def complete(
         self, tokens: Tokens, spans: Spans, scores: np.ndarray, types: Sequence[str]

@@ -12,7 +12,7 @@ from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.jit import kernel
 from elcore.kb import KnowledgeBase
 from elcore.kb.kinds import PERSON
-from elcore.kb.meanings import NO_SCOPE, WHOLE_ARCHIVE, Count
+from elcore.kb.meanings import NIL_KEY, NO_SCOPE, WHOLE_ARCHIVE, Count
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.features import FEATURES
 from elcore.linker.mentions import NO_YEAR, Mentions
@@ -127,15 +127,18 @@ def _usage(kb: KnowledgeBase, batch: Mentions, choices: Choices, scopes: np.ndar
     candidates = np.flatnonzero(entities != NIL)
     topics, holders = kb.profiles.topics_of(entities[candidates])
     rows = candidates[holders]
-    support = count(Count.TOPIC, scopes[owners[rows]], topics)
+    keys = kb.profiles.topic_keys
+    support = count(Count.TOPIC, scopes[owners[rows]], keys[topics])
     found = np.flatnonzero(support)
     rows, topics = rows[found], topics[found]
-    support = support[found] - count(Count.TOPIC_BY_NAME, scopes[owners[rows]], names[owners[rows]], topics)
+    support = support[found] - count(Count.TOPIC_BY_NAME, scopes[owners[rows]], names[owners[rows]], keys[topics])
     usage = Usage(
         lift=np.bincount(rows, support / kb.profiles.topic_shares[topics].clip(min=SMALLEST_SHARE), len(entities)),
         n_other_names=(count(Count.LINKED, scopes) - count(Count.LINKED_BY_NAME, scopes, names))[owners],
         n_name=count(Count.NAME, scopes, names)[owners],
-        n_meaning=count(Count.MEANING, scopes[owners], names[owners], entities),
+        n_meaning=count(
+            Count.MEANING, scopes[owners], names[owners], np.where(entities == NIL, NIL_KEY, keys[entities])
+        ),
     )
     copied = ranges(offsets[copies], offsets[copies + 1])
     return Usage(*(values.clip(min=0)[copied] for values in usage))

@@ -20,7 +20,7 @@ from elcore.text.casing import CASELESS, LOWER, MIXED
 from elcore.text.matcher import without_overlaps
 
 _REACH = 3  # How many tokens before a mention the name that holds it may start.
-_LONGEST_IN_COMPOUND = 3  # In tokens.
+_LONGEST_IN_COMPOUND, _LONGEST_BEFORE_HYPHEN = 3, 4  # In tokens.
 _UNTAGGED_SCORE = 0.5
 _ANY_ENTITY = KNOWN + 1  # A kind that no type is compared with, so that an entity without a type shows too.
 
@@ -29,10 +29,12 @@ def with_whole_names(
     kb: KnowledgeBase, tokens: Tokens, spans: Spans, scores: np.ndarray, types: Sequence[str]
 ) -> tuple[Spans, np.ndarray]:
     """Replace the mentions that lie inside a name of the KB by one mention of it, with the score of the surest."""
-    cases, type_kinds = tokens.cases[tokens.forms], kind_bits(pa.array(types, pa.string())) & KNOWN
-    capitalized = (cases != LOWER) & (cases != CASELESS)
-    compounds = _compounds(kb, tokens, capitalized, type_kinds)
-    names = _joined(compounds, _long_names(kb, tokens, spans, capitalized), _broken_names(kb, tokens, spans))
+    type_kinds = kind_bits(pa.array(types, pa.string())) & KNOWN
+    is_near = np.zeros(len(tokens), np.bool_)
+    is_near[ranges((spans.first - _REACH).clip(min=0), spans.first + 1)] = True
+    compounds, broken = _compounds(kb, tokens), _broken_names(kb, tokens)
+    compounds = compounds.select(compounds.label & np.bitwise_or.reduce(type_kinds) != 0)
+    names = _joined(compounds, _long_names(kb, tokens, is_near), broken.select(np.isin(broken.first, spans.first)))
     first, stop = spans.stop.searchsorted(names.first, side="right"), spans.first.searchsorted(names.stop)
     start, end = np.r_[spans.first, 0][first], np.r_[spans.stop, 0][stop - 1]
     is_wider = (first < stop) & (names.first <= start) & (names.stop >= end)
@@ -54,33 +56,36 @@ def with_whole_names(
     return merged.select(order), np.r_[scores[kept], surest][order]
 
 
-def _long_names(kb: KnowledgeBase, tokens: Tokens, spans: Spans, capitalized: np.ndarray) -> Spans:
-    """Return the long names that start at or just before a mention, labelled with their entities' kinds."""
-    may_start = may_end = capitalized
+def possible_names(kb: KnowledgeBase, tokens: Tokens) -> list[Spans]:
+    """Return all that `with_whole_names` may take from the KB, whatever the tagger finds."""
+    return [_compounds(kb, tokens), _broken_names(kb, tokens), _long_names(kb, tokens, np.ones(len(tokens), np.bool_))]
+
+
+def _long_names(kb: KnowledgeBase, tokens: Tokens, is_wanted: np.ndarray) -> Spans:
+    """Return the long names that start at the marked tokens, labelled with their entities' kinds."""
+    may_start = may_end = _capitalized(tokens)
     if tokens.word_offsets is not None:
         is_boundary = np.zeros(len(tokens) + 1, np.bool_)
         is_boundary[tokens.word_offsets] = True
         may_start, may_end = is_boundary[:-1], is_boundary[1:]
-    is_near = np.zeros(len(tokens), np.bool_)
-    is_near[ranges((spans.first - _REACH).clip(min=0), spans.first + 1)] = True
-    names = kb.forms.long_names.scan(tokens, np.flatnonzero(is_near & may_start))
+    names = kb.forms.long_names.scan(tokens, np.flatnonzero(is_wanted & may_start))
     names = _in_one_sentence(tokens, names.select(may_end[names.stop - 1]))
     return names._replace(label=kb.forms.long_names.numbers("kinds", names.label))
 
 
-def _broken_names(kb: KnowledgeBase, tokens: Tokens, spans: Spans) -> Spans:
-    """Return the mentions that spell a name together with the word after their hyphen, labelled with its kinds."""
-    is_hyphen = np.r_[matches(tokens.keys, "^-$")[tokens.forms], False]
-    hyphens = np.where(is_hyphen[spans.stop - 1], spans.stop - 1, spans.stop)
-    limits = tokens.documents[row_at(tokens.documents, spans.first) + 1]
-    names = Spans(spans.first, hyphens + 2, spans.label).select(is_hyphen[hyphens] & (hyphens + 2 <= limits))
-    names = names.select(tokens.starts[names.stop - 1] > tokens.ends[names.stop - 2])
-    names = names.select(tokens.starts[names.stop - 2] == tokens.ends[names.stop - 3])
+def _broken_names(kb: KnowledgeBase, tokens: Tokens) -> Spans:
+    """Return the names that go on after a hyphen and a gap, labelled with their entities' kinds."""
+    hyphens = np.flatnonzero(matches(tokens.keys, "^-$")[tokens.forms[1:-1]]) + 1
+    is_attached = tokens.starts[hyphens] == tokens.ends[hyphens - 1]
+    hyphens = hyphens[is_attached & (tokens.starts[hyphens + 1] > tokens.ends[hyphens])]
+    first = (hyphens[:, None] - np.arange(1, _LONGEST_BEFORE_HYPHEN + 1)).ravel()
+    names = Spans(first, np.repeat(hyphens + 2, _LONGEST_BEFORE_HYPHEN), first).select(first >= 0)
+    names = names.select(row_at(tokens.documents, names.first) == row_at(tokens.documents, names.stop - 1))
     kinds = _kinds_named(kb, bare_names(span_spellings(tokens, names), kb.names)[0], (Form.NAME, Form.ALIAS))
     return names._replace(label=kinds).select(kinds != 0)
 
 
-def _compounds(kb: KnowledgeBase, tokens: Tokens, capitalized: np.ndarray, type_kinds: np.ndarray) -> Spans:
+def _compounds(kb: KnowledgeBase, tokens: Tokens) -> Spans:
     """Return the compounds around the name of a person or an organization, labelled with its kinds."""
     may_be_compound = tokens.cases == MIXED
     may_be_compound[may_be_compound] = matches(tokens.vocabulary.filter(may_be_compound), r"\p{Ll}-\p{Lu}|-\p{Ll}")
@@ -88,11 +93,14 @@ def _compounds(kb: KnowledgeBase, tokens: Tokens, capitalized: np.ndarray, type_
     lengths = np.arange(1, _LONGEST_IN_COMPOUND + 1)
     first, stop = np.repeat(hyphenated, len(lengths)), (hyphenated[:, None] + lengths).ravel()
     names = Spans(first, stop, first).select(stop <= len(tokens))
-    names = _in_one_sentence(tokens, names.select(capitalized[names.stop - 1]))
+    names = _in_one_sentence(tokens, names.select(_capitalized(tokens)[names.stop - 1]))
     spellings, in_compound = bare_names(span_spellings(tokens, names), kb.names)
-    kinds = _kinds_named(kb, spellings, (Form.NAME, Form.ALIAS, Form.CODE, Form.SURNAME))
-    kinds &= (PERSON | ORGANIZATION) & np.bitwise_or.reduce(type_kinds)
+    kinds = _kinds_named(kb, spellings, (Form.NAME, Form.ALIAS, Form.CODE, Form.SURNAME)) & (PERSON | ORGANIZATION)
     return names._replace(label=kinds).select(in_compound & (kinds != 0))
+
+
+def _capitalized(tokens: Tokens) -> np.ndarray:
+    return ((tokens.cases != LOWER) & (tokens.cases != CASELESS))[tokens.forms]
 
 
 def _kinds_named(kb: KnowledgeBase, spellings: pa.Array, forms: Sequence[Form]) -> np.ndarray:
