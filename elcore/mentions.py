@@ -30,4 +30,6 @@ MENTION = pa.struct(
         ("link_score", pa.float32()),
     ]
 )
+RULES = pa.field("rules", pa.list_(pa.string()))
+"""With rules, an annotation also lists each one that fired, once for each time; null if none did."""
 ANNOTATION = pa.struct([("mentions", pa.list_(MENTION)), ("n_tokens", pa.int32()), ("n_unknown", pa.int32())])

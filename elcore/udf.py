@@ -1,5 +1,6 @@
 """A model as a Spark function. Spark ships the model and this code; each Python worker loads them once."""
 
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 from pyspark.sql.types import StructType
 
 import elcore
-from elcore.mentions import ANNOTATION
+from elcore.mentions import ANNOTATION, RULES
+from elcore.model_folder import has_rules, hash_inputs
 from elcore.worker import load_once
 
 if TYPE_CHECKING:
@@ -31,6 +33,9 @@ class ShippedModel:
     folder: str
     id: str
     gpu_share: float
+    files: dict[str, str]
+    """Those of `kb`, `aliases` and `rules` that are given, as Spark's files too."""
+    min_link_score: float | None
 
     def load(self) -> "Model":
         """Load the model inside a task: on the task's GPU if it has one, with the task's thread count."""
@@ -38,15 +43,27 @@ class ShippedModel:
         assert task is not None
         gpus = task.resources().get("gpu")
         gpu = gpus.addresses[0] if gpus else None
-        return load_once(SparkFiles.get(self.folder), self.id, task.cpus(), gpu, self.gpu_share)
+        additions = {name: SparkFiles.get(path) for name, path in self.files.items()}
+        return load_once(
+            SparkFiles.get(self.folder),
+            self.id,
+            task.cpus(),
+            gpu,
+            self.gpu_share,
+            min_link_score=self.min_link_score,
+            **additions,
+        )
 
 
-def annotate_udf(model: str | Path) -> Any:
-    """Return an iterator pandas UDF from a text column, and optionally an ISO date column, to `mentions`."""
+def annotate_udf(model: str | Path, **additions: Any) -> Any:
+    """Return an iterator pandas UDF from a text column, and optionally ISO dates and collections, to `mentions`.
+
+    It takes `kb`, `aliases`, `rules` and `min_link_score` as `elcore.load` does.
+    """
     import pandas as pd
     from pyspark.sql.functions import pandas_udf
 
-    shipped = ship_model(SparkSession.active(), model)
+    shipped = ship_model(SparkSession.active(), model, **additions)
 
     def find_mentions(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
         from elcore.text.folding import as_strings
@@ -63,27 +80,42 @@ def annotate_udf(model: str | Path) -> Any:
 
 
 def annotate_documents(documents: DataFrame, model: ShippedModel) -> DataFrame:
-    """Replace the column `text` by `mentions, n_tokens, n_unknown`; `date` informs the linker.
+    """Replace the column `text` by the fields of an annotation. `date` and any `collection` inform the linker.
 
     This is `annotate_udf` without the detour through pandas, which makes a Python object of every mention.
     """
     kept = [field for field in documents.schema if field.name != "text"]
+    added = pa.schema([*ANNOTATION, RULES] if has_rules(model.id) else ANNOTATION)
 
     def annotate_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            found = model.load().annotate_arrow(batch["text"], batch["date"])
+            collections = batch["collection"] if "collection" in batch.schema.names else None
+            found = model.load().annotate_arrow(batch["text"], batch["date"], collections)
             rest = batch.drop_columns("text")
-            yield pa.record_batch([*rest.columns, *found.flatten()], names=[*rest.schema.names, *ANNOTATION.names])
+            yield pa.record_batch([*rest.columns, *found.flatten()], names=[*rest.schema.names, *added.names])
 
-    return documents.mapInArrow(annotate_batches, StructType([*kept, *from_arrow_schema(pa.schema(ANNOTATION))]))
+    return documents.mapInArrow(annotate_batches, StructType([*kept, *from_arrow_schema(added)]))
 
 
-def ship_model(spark: SparkSession, folder: str | Path) -> ShippedModel:
-    """Make a local model folder, and the code that runs it, available to all executors."""
-    context = spark.sparkContext
-    model_id, share = elcore.model_id(folder), float(context.getConf().get(TASK_GPUS, "1"))
+def ship_model(
+    spark: SparkSession,
+    folder: str | Path,
+    kb: str | Path | None = None,
+    aliases: str | Path | None = None,
+    rules: str | Path | None = None,
+    min_link_score: float | None = None,
+) -> ShippedModel:
+    """Make a local model folder, what goes with it, and the code that runs it available to all executors."""
+    context, model_id = spark.sparkContext, elcore.model_id(folder, None, kb, aliases, min_link_score, rules)
     ship_code(context)
-    return ShippedModel(ship_folder(spark, folder, f"yearmark-model-{model_id}"), model_id, share)
+    given = {name: path for name, path in {"kb": kb, "aliases": aliases}.items() if path}
+    files = {
+        name: ship_folder(spark, path, f"yearmark-{name}-{hash_inputs(None, path)}") for name, path in given.items()
+    }
+    if rules:
+        files["rules"] = _ship_file(context, Path(rules).expanduser(), f"yearmark-rules-{model_id.replace('+', '-')}")
+    shipped = ship_folder(spark, folder, f"yearmark-model-{elcore.model_id(folder)}")
+    return ShippedModel(shipped, model_id, float(context.getConf().get(TASK_GPUS, "1")), files, min_link_score)
 
 
 def ship_folder(spark: SparkSession, folder: str | Path, name: str) -> str:
@@ -116,6 +148,14 @@ def _ship(context: SparkContext, name: str, content: list[Path]) -> str:
             for path in content:
                 tar.add(path, path.name, filter=_without_starters)
         context.addArchive(f"{archive.as_uri()}#{name}")
+    return name
+
+
+def _ship_file(context: SparkContext, path: Path, name: str) -> str:
+    """Ship a copy, so that the file may be edited while the job runs."""
+    name += path.suffix
+    if not Path(SparkFiles.get(name)).exists():
+        context.addFile(str(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=context._temp_dir), name))))
     return name
 
 

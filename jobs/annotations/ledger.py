@@ -26,6 +26,7 @@ FILES_NAME = "files.parquet"
 KEYS = {
     "id": "string",
     "date": "string",
+    "collection": "string",
     "text_hash": "string",
     "source": "string",
     "position": "long",
@@ -94,12 +95,13 @@ def no_files() -> Listing:
 
 
 class Ledger(BaseModel, frozen=True):
-    """`keys` names, for each year, the folder of its keys. `model` and `read_options` are those of the last run."""
+    """`keys` names, for each year, the folder of its keys. `model`, `kb` and `read_options` are those of the last run."""
 
     keys: dict[int, str] = {}
     settled: dict[int, SettledYear] = {}
     last_run: str | None = None
     model: str | None = None
+    kb: str | None = None
     read_options: dict[str, Any] = {}
     load_files: Callable[[], Listing] = Field(default=no_files, exclude=True)
     """Reads the table of files, which has the columns of `SCHEMA`."""

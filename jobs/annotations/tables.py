@@ -1,5 +1,6 @@
 """Reading and writing the Parquet files of several years in one Spark job."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,15 +9,18 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 
 from elcore.errors import InputError
-from elcore.mentions import ANNOTATION
+from elcore.mentions import ANNOTATION, RULES
 from jobs.annotations.output import KIND, Output
 from jobs.annotations.years import UNDATED
 from jobs.storage import as_glob, locate
 from jobs.storage.publish import read_manifest
 
 TEXT_HASH = "sha2(coalesce(text, ''), 256)"
-VERSION_COLUMNS = {"id": "string", "date": "string", "text_hash": "string", "model_id": "string"}
-COLUMNS = VERSION_COLUMNS | {column.name: from_arrow_type(column.type).simpleString() for column in ANNOTATION}
+_IDENTITY = {"id": "string", "date": "string", "text_hash": "string", "model_id": "string"}
+COLUMNS = _IDENTITY | {column.name: from_arrow_type(column.type).simpleString() for column in ANNOTATION}
+OPTIONAL_COLUMNS = {"collection": "string", RULES.name: "array<string>"}
+"""Written only where `--collection-field` or `--rules` is used."""
+VERSION_COLUMNS = _IDENTITY | {"collection": "string"}
 _YEAR_FOLDER = ".*/(?:year=|y=|pieces/)([^/]+)/"
 _READ_OPTIONS = {
     "ignoreMissingFiles": "false",
@@ -34,12 +38,18 @@ class Counts:
     mentions: int = 0
     tokens: int = 0
     models: set[str] = field(default_factory=set)
+    columns: set[str] = field(default_factory=set)
+    """The optional columns that their files have."""
+    rules: Counter[str] = field(default_factory=Counter)
+    """How often each rule fired."""
 
     def add(self, other: "Counts") -> None:
         self.documents += other.documents
         self.mentions += other.mentions
         self.tokens += other.tokens
         self.models |= other.models
+        self.columns |= other.columns
+        self.rules.update(other.rules)
 
 
 def read_years(spark: SparkSession, paths: Iterable[str], columns: Mapping[str, str]) -> DataFrame:
@@ -84,7 +94,8 @@ def _published(spark: SparkSession, path: str) -> Output:
 def write_years(documents: DataFrame, years: Iterable[int], output: Output) -> dict[int, tuple[str, Counts]]:
     """Write annotated documents to scratch space. Return each year's folder, and what reading it back finds."""
     target = output.scratch()
-    documents.select("y", *COLUMNS).write.partitionBy("y").parquet(target)
+    optional = [name for name in OPTIONAL_COLUMNS if name in documents.columns]
+    documents.select("y", *COLUMNS, *optional).write.partitionBy("y").parquet(target)
     written = {year: (f"{target}/y={year}", Counts()) for year in years}
     folders = [folder for folder, _ in written.values()]
     if not all(map(output.fs.exists, folders)):
@@ -92,5 +103,9 @@ def write_years(documents: DataFrame, years: Iterable[int], output: Output) -> d
     totals = map(F.expr, ("count(*)", "sum(size(mentions.start))", "sum(n_tokens)"))
     found = read_years(documents.sparkSession, folders, COLUMNS).groupBy("y", "model_id").agg(*totals)
     for year, model, count, mentions, tokens in found.collect():
-        written[year][1].add(Counts(count, mentions, tokens, {model}))
+        written[year][1].add(Counts(count, mentions, tokens, {model}, set(optional)))
+    if RULES.name in optional:
+        fired = read_years(documents.sparkSession, folders, OPTIONAL_COLUMNS).select("y", F.explode(RULES.name))
+        for year, rule, count in fired.groupBy("y", "col").count().collect():
+            written[year][1].rules[rule] = count
     return written

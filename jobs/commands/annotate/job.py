@@ -4,7 +4,7 @@ A night flows one way: list, read, plan, annotate, publish, record. Each step re
 """
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from itertools import islice
 
@@ -12,16 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import SparkSession
 
-import elcore
 from elcore.formats.listing import Listing
 from elcore.formats.names import Names
 from jobs.annotations.output import Output
+from jobs.commands.annotate.annotator import Annotator
+from jobs.commands.annotate.dry_run import DryRunSummary, foresee
 from jobs.commands.annotate.inputs import combine, needs_reading
 from jobs.commands.annotate.keys import Keys
 from jobs.commands.annotate.naming import read_under_own_names
 from jobs.commands.annotate.night import Night
 from jobs.commands.annotate.plan import Plan
 from jobs.commands.annotate.pruning import years_to_prune
+from jobs.commands.annotate.reach import carry_over
 from jobs.commands.annotate.reading import read
 from jobs.commands.annotate.record import forgets_other_files, record
 from jobs.commands.annotate.rejects import update_left_out
@@ -35,28 +37,31 @@ from jobs.storage.listing import list_archive, probe_files
 _PROBED_FILES = 100
 
 
-def run(settings: AnnotateSettings) -> AnnotateSummary:
+def run(settings: AnnotateSettings) -> AnnotateSummary | DryRunSummary:
     started = time.monotonic()
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own holds on to nearly twice what the lists of files need.
-    model = settings.model_folder()
-    model_id = elcore.model_id(model)
+    annotator = Annotator.check(settings)
     spark = spark_session(settings.master)
     output = Output(*locate(settings.out, spark))
     output.refuse_foreign()
     listed = list_archive(spark, settings.model_copy(update={"exclude": (*settings.exclude, output.root)}))
-    with output.writing(), light_queries(spark), ExitStack() as cleanup:
+    with nullcontext() if settings.dry_run else output.writing(), light_queries(spark), ExitStack() as cleanup:
         cleanup.callback(spark.catalog.clearCache)
-        night, plan, names = _read_and_plan(spark, settings, output, listed, model_id)
+        night, plan, names = _read_and_plan(spark, settings, output, listed, annotator)
         pruned = years_to_prune(night, plan)
-        output.publish_names(names)  # Before any document has an id that depends on them.
+        if settings.dry_run:
+            return foresee(night, plan, pruned)
+        # Both come before any document that depends on them.
+        output.publish_names(names)
+        output.publish_rules(annotator.id, annotator.rules)
         update_left_out(night.keys, plan, forgets_other_files(night))
-        work = Writer(output, night.keys.inputs, plan, pruned).run(model, settings.piece_characters) if plan else {}
-        ledger = record(night, plan, pruned, locate(settings.model or model)[1])
+        work = Writer(night, plan, pruned).run() if plan else {}
+        ledger = record(night, plan, pruned)
         return summarize(night, plan, pruned, work, ledger, time.monotonic() - started)
 
 
 def _read_and_plan(
-    spark: SparkSession, settings: AnnotateSettings, output: Output, listed: Listing, model_id: str
+    spark: SparkSession, settings: AnnotateSettings, output: Output, listed: Listing, annotator: Annotator
 ) -> tuple[Night, Plan | None, Names]:
     """Read the files that changed, and then any others whose texts the plan turns out to need."""
     ledger, options, published = output.ledger(), settings.read_options(), output.years()
@@ -67,10 +72,10 @@ def _read_and_plan(
     reading, names = read_under_own_names(spark, settings, output, changed, known)
     while True:
         inputs = combine(listed.table, known.table, reading, options)
-        night = Night(settings, Keys(spark, output, ledger, inputs), model_id, published)
+        night = Night(settings, Keys(spark, output, ledger, inputs), annotator, published)
         plan = night.plan()
         if plan is None or not plan.unread:
-            return night, plan, names
+            return night, plan and carry_over(night, plan), names
         plan.rows.unpersist()
         needed = listed.table.filter(pc.field("path").isin(plan.unread))
         reading = reading.plus(read(spark, settings, Listing(needed, names.then(listed.names))))

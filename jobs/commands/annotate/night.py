@@ -12,6 +12,7 @@ from elcore.errors import InputError
 from jobs.annotations.ledger import sum_by_year, years_of
 from jobs.annotations.tables import VERSION_COLUMNS, read_published, read_years
 from jobs.annotations.years import label, parse_years
+from jobs.commands.annotate.annotator import Annotator
 from jobs.commands.annotate.keys import Keys, union
 from jobs.commands.annotate.moves import moved_documents, refuse_new_ids
 from jobs.commands.annotate.plan import Plan
@@ -27,7 +28,7 @@ class Night:
 
     settings: AnnotateSettings
     keys: Keys
-    model_id: str
+    annotator: Annotator
     published: dict[int, dict[str, Any]]
 
     @cached_property
@@ -53,7 +54,7 @@ class Night:
 
     def signature(self, year: int, manifest: dict[str, Any]) -> str:
         """Hash all that decides a year's content, and the publication that has that content."""
-        return fingerprint((self._readings.get(year), self.model_id, manifest.get("publication")), 32)
+        return fingerprint((self._readings.get(year), self.annotator.id, manifest.get("publication")), 32)
 
     def plan(self) -> Plan | None:
         """Return the plan of the years that are not settled, if there are any."""
@@ -69,7 +70,7 @@ class Night:
             left = {year for (year,) in moved.select("y").distinct().collect()}
             frames += [moved.withColumn("origin", F.lit("moved"))] if left else []
             years |= left
-        return Plan(union([*frames, *self._published_and_saved(years)], self._keys_by_origin(years)), years)
+        return Plan.compare(union([*frames, *self._published_and_saved(years)], self._keys_by_origin(years)), years)
 
     @cached_property
     def _readings(self) -> dict[int, int]:
@@ -102,7 +103,7 @@ class Night:
 
     def _keys_by_origin(self, years: set[int]) -> DataFrame:
         keys = self.keys.tonight(years).where("NOT gone")
-        return keys.selectExpr("*", _ORIGIN).withColumn("model_id", F.lit(self.model_id))
+        return keys.selectExpr("*", _ORIGIN).withColumn("model_id", F.lit(self.annotator.id))
 
     def _published_and_saved(self, years: set[int]) -> list[DataFrame]:
         spark, output = self.keys.spark, self.keys.output

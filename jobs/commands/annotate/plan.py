@@ -20,6 +20,7 @@ class Fate(StrEnum):
     NEW = "new"  # To be annotated; it may replace a published document.
     SAVED = "saved"  # Annotated by a run that ended before it published this year.
     UNCHANGED = "unchanged"
+    CARRIED = "carried"  # Published under other rules, whose change cannot reach it.
     DUPLICATE = "duplicate"  # Another row has the same year, id and text.
     SUPERSEDED = "superseded"  # Another row has the same year and id, and a later revision of the text.
     CONFLICT = "conflict"  # A later row has the same year and id, and an unrelated text.
@@ -35,6 +36,7 @@ ABSENT = (Fate.ELSEWHERE, Fate.STALE)
 
 _DOCUMENT_COST = 100  # What an empty document costs, in characters.
 _DOCUMENT = "OVER (PARTITION BY id, y)"  # Spark sorts quickly only by its first key.
+_VERSION = "concat_ws(' ', text_hash, {model}, date, collection)"
 _COMPARED = (
     f"max(if(origin = 'input', struct(source, position, text_hash, sketch, characters), NULL)) {_DOCUMENT} AS last",
     f"any(origin = 'input' AND revision IS NULL) {_DOCUMENT} AS lacks_revision",
@@ -58,6 +60,9 @@ _FATE = f"""CASE
     WHEN array_contains(saved, version) THEN '{Fate.SAVED}'
     ELSE '{Fate.NEW}'
 END"""
+# The model of the published document, if that is all in which it differs.
+_PUBLISHED_BY = "split_part(published, ' ', 2)"
+_LAST_MODEL = f"if(published = {_VERSION.format(model=_PUBLISHED_BY)}, {_PUBLISHED_BY}, NULL) AS last_model"
 # Keys of format version 1 have no sketch. Where one is needed, reading the file again gives it.
 _LACKS_SKETCH = f"sketch IS NULL AND any(text_hash != last.text_hash) {_DOCUMENT} AS lacks_sketch"
 _NEEDS_READING = f"unread AND (fate = '{Fate.NEW}' OR lacks_sketch)"
@@ -72,24 +77,27 @@ class Plan:
     If others are revisions of its text, the latest of them all wins, by date and then revision.
     """
 
-    def __init__(self, rows: DataFrame, years: set[int]) -> None:
+    @classmethod
+    def compare(cls, rows: DataFrame, years: set[int]) -> "Plan":
         """`rows` has keys with an `origin`: input (with the wanted `model_id`), published or saved.
 
         Those from moved, held and elsewhere only explain why the input lacks a published document.
         """
-        self.years = years
-        self.rows = (
-            rows.selectExpr("*", "concat_ws(' ', text_hash, model_id, date) AS version")
+        fates = (
+            rows.selectExpr("*", _VERSION.format(model="model_id") + " AS version")
             .selectExpr("*", "struct(sketch, characters) AS this", *_COMPARED)
             .where("origin = 'input' OR (origin = 'published' AND last IS NULL)")
             .selectExpr("*", _REVISES)
             .selectExpr("*", _WINNER, _LACKS_SKETCH)
             .selectExpr(
                 *("y", "id", "date", "text_hash", "source", "position", "characters", "unread", "lacks_sketch"),
-                *("winner", f"{CELL} AS cell", f"{_FATE} AS fate"),
+                *("collection", "winner", _LAST_MODEL, f"{CELL} AS cell", f"{_FATE} AS fate"),
             )
-            .persist()
         )
+        return cls(fates, years)
+
+    def __init__(self, fates: DataFrame, years: set[int]) -> None:
+        self.rows, self.years = fates.persist(), years
         self.counts: dict[int, Counter[str]] = {year: Counter() for year in years}
         characters: Counter[int] = Counter()
         totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS)).collect()

@@ -10,11 +10,12 @@ import pyarrow as pa
 from jobs.annotations.ledger import KEYS, Ledger, SettledYear, years_of
 from jobs.commands.annotate.night import Night
 from jobs.commands.annotate.plan import Fate, Plan
+from jobs.storage import locate
 
 
-def record(night: Night, plan: Plan | None, pruned: Collection[int], model: str) -> Ledger:
+def record(night: Night, plan: Plan | None, pruned: Collection[int]) -> Ledger:
     """Publish the next ledger, and return it."""
-    inputs, output = night.keys.inputs, night.keys.output
+    inputs, output, settings = night.keys.inputs, night.keys.output, night.settings
     for year in night.years.intersection(output.unfinished()):
         output.fs.delete(output.pieces_folder(year))
     forgets = forgets_other_files(night)
@@ -25,8 +26,9 @@ def record(night: Night, plan: Plan | None, pruned: Collection[int], model: str)
         keys=_store_keys(night, changed_years, forgets),
         settled=_settled(night, plan, pruned),
         last_run=datetime.now(UTC).isoformat(timespec="seconds"),
-        model=model,
-        read_options=asdict(night.settings.read_options()),
+        model=locate(settings.model or night.annotator.folder)[1],
+        kb=locate(settings.kb)[1] if settings.kb else None,
+        read_options=asdict(settings.read_options()),
     )
     output.publish_ledger(ledger, files)
     return ledger

@@ -1,9 +1,11 @@
 """What `annotate` reports."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 from rich.console import Console
 
 from jobs.annotations.ledger import Ledger
@@ -13,6 +15,16 @@ from jobs.commands.annotate.night import Night
 from jobs.commands.annotate.plan import Fate, Plan
 from jobs.commands.shared.summary import Summary, progress
 from jobs.commands.shared.year_status import YearStatus, print_stale, year_statuses, year_table
+
+_SHOWN_RULES = 10
+
+
+class RuleCount(BaseModel):
+    """How often a rule fired in all published documents."""
+
+    line: int
+    rule: str
+    fired: int
 
 
 class AnnotateSummary(Summary):
@@ -38,6 +50,7 @@ class AnnotateSummary(Summary):
     seconds: float
     too_many_rejected: bool
     reject_reasons: dict[str, int]
+    rules: list[RuleCount]
     years: list[YearStatus]
 
     @property
@@ -58,6 +71,7 @@ class AnnotateSummary(Summary):
         print_stale(console, self.stale)
         for reason, count in self.reject_reasons.items():
             console.print(f"{count:,} in _rejected: {reason}")
+        _print_rules(console, self.rules)
         console.print(f"Parquet: {self.out}")
 
 
@@ -71,7 +85,7 @@ def summarize(
     rejected, annotated = _rejected(given) + conflicts, sum(counts.documents for counts in work.values())
     return AnnotateSummary(
         out=output.root,
-        model_id=night.model_id,
+        model_id=night.annotator.id,
         read=read,
         annotated=annotated,
         unchanged=read - annotated - rejected,
@@ -90,8 +104,27 @@ def summarize(
         seconds=seconds,
         too_many_rejected=_too_many_rejected(inputs, conflicts, night.settings.max_rejected, output.rejected),
         reject_reasons=output.reject_reasons(),
+        rules=_rule_counts(night),
         years=years,
     )
+
+
+def _rule_counts(night: Night) -> list[RuleCount]:
+    fired: Counter[str] = Counter()
+    for manifest in night.keys.output.years().values() if night.annotator.rules else ():
+        fired.update(manifest.get("rules", {}))
+    return [RuleCount(line=rule.line, rule=str(rule), fired=fired[str(rule)]) for rule in night.annotator.rules]
+
+
+def _print_rules(console: Console, rules: list[RuleCount]) -> None:
+    fired = sorted((each for each in rules if each.fired), key=lambda each: -each.fired)
+    idle = [each for each in rules if not each.fired]
+    for some in (fired, idle):
+        for each in some[:_SHOWN_RULES]:
+            times = f"fired {each.fired:,} times" if each.fired else "never fired"
+            console.print(f"Rule on line {each.line} {times}: {each.rule}")
+        if len(some) > _SHOWN_RULES:
+            console.print(f"And {len(some) - _SHOWN_RULES:,} more such rules, which --json lists.")
 
 
 def _too_many_rejected(inputs: Inputs, conflicts: int, max_rejected: float, table: str) -> bool:

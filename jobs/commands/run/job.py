@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import BaseModel, SerializeAsAny
@@ -9,13 +10,16 @@ from rich.console import Console
 
 from jobs.commands import connect, run_command
 from jobs.commands.run.settings import RunSettings
-from jobs.commands.shared.pipeline import read_pipeline
+from jobs.commands.shared.pipeline import read_pipeline, with_newer_kb
 from jobs.commands.shared.settings import INPUT_PATHS
 from jobs.commands.shared.summary import Summary, progress
 from jobs.storage import locate
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.listing import list_archive
 from jobs.storage.publish import MANIFEST, restore
+
+_WAITS_FOR_A_STEP, _NO_RECORD = "an earlier step runs", "no record of a complete run"
+_KB_IS_NEWER = {"kb changed", "aliases changed", _WAITS_FOR_A_STEP, _NO_RECORD}
 
 
 class Step(BaseModel):
@@ -48,13 +52,16 @@ def run(settings: RunSettings) -> RunSummary:
     steps: dict[str, Any] = read_pipeline(settings.pipeline, settings.master)
     for step in steps.values():
         connect(step)
-    keeps_model = "train" in steps and not settings.retrain and _stamp(steps["train"].out) is not None
+    keeps_model = not settings.retrain and ("train" not in steps or _stamp(steps["train"].out) is not None)
     pending: set[str] = set()
     done = []
-    for name, step in steps.items():
+    for name in steps:
+        step = steps[name]
         inputs = _inputs(step)
-        changed = ["an earlier step runs"] if pending.intersection(step.paths(*INPUT_PATHS)) else _changes(step, inputs)
-        must_run, reason = _decide(name, changed, keeps_model)
+        changed = [_WAITS_FOR_A_STEP] if pending.intersection(step.paths(*INPUT_PATHS)) else _changes(step, inputs)
+        must_run, reason = _decide(name, changed, keeps_model, steps.keys())
+        if name == "train" and not must_run and "annotate" in steps and _KB_IS_NEWER.intersection(changed):
+            steps["annotate"] = with_newer_kb(steps)
         done.append(Step(name=name, run=must_run, reason=reason))
         if must_run and settings.dry_run:
             pending.add(step.out)
@@ -67,14 +74,12 @@ def run(settings: RunSettings) -> RunSummary:
     return RunSummary(dry_run=settings.dry_run, steps=done)
 
 
-def _decide(name: str, changed: list[str], keeps_model: bool) -> tuple[bool, str]:
-    """A growing archive alone does not redo the statistics either: only training would use them."""
+def _decide(name: str, changed: list[str], keeps_model: bool, names: Collection[str]) -> tuple[bool, str]:
+    """A growing archive alone does not redo statistics that a model uses, as that would annotate everything anew."""
     reason = ", ".join(changed)
-    if (
-        keeps_model
-        and changed
-        and (name == "train" or (name in ("features", "aliases") and reason == "archive changed"))
-    ):
+    users = {"features": {"train"}, "aliases": {"train", "annotate"}}.get(name, set())
+    only_grew = reason == "archive changed" and not users.isdisjoint(names)
+    if keeps_model and changed and (name == "train" or only_grew):
         return False, f"{reason}; waits for --retrain"
     if name == "train" and not keeps_model:
         return True, reason or "--retrain"
@@ -89,7 +94,7 @@ def _changes(step: Any, inputs: dict[str, str | None]) -> list[str]:
     try:
         before = json.loads(fs.read(record) if fs.exists(record) else "")
     except ValueError:
-        return ["no record of a complete run"]
+        return [_NO_RECORD]
     return [f"{key} changed" for key in now if now[key] != before.get(key)]
 
 

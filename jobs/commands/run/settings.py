@@ -12,4 +12,6 @@ class RunSettings(SparkSettings):
 
     pipeline: Annotated[str, POSITIONAL] = Field(description="A TOML file; see the examples in conf/.")
     dry_run: bool = Field(False, description="Only say what would run, and why.")
-    retrain: bool = Field(False, description="Train the model again. The new model then annotates everything anew.")
+    retrain: bool = Field(
+        False, description="Learn the statistics and the model again, and then annotate everything anew."
+    )

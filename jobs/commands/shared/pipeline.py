@@ -23,7 +23,7 @@ STEPS: dict[str, tuple[type[Settings], str, dict[str, str]]] = {
     "kb": (KbSettings, "kb", {}),
     "aliases": (AliasesSettings, "aliases", {"kb": "kb"}),
     "train": (TrainSettings, "model", {"features": "features", "kb": "kb", "aliases": "aliases"}),
-    "annotate": (AnnotateSettings, "annotations", {"model": "train"}),
+    "annotate": (AnnotateSettings, "annotations", {"model": "train", "kb": "kb", "aliases": "aliases"}),
     "report": (ReportSettings, "report.html", {"annotations": "annotate", "features": "features"}),
 }
 _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
@@ -56,6 +56,10 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
         declared, output, links = STEPS[name]
         values = {key: value for key, value in shared.items() if key in declared.model_fields}
         values |= {"out": f"{shared['out']}/{output}"} if "out" in shared else {}
+        if name == "annotate" and "train" in steps:
+            links = {"model": "train"}  # It holds the KB; see `with_newer_kb`.
+        if name == "aliases" and "model" in tables.get("annotate", {}):
+            values["model"] = tables["annotate"]["model"]
         values |= {key: steps[step].out for key, step in links.items() if step in steps} | tables[name]
         try:
             steps[name] = declared.parse({key: _anchor(key, value, path.parent) for key, value in values.items()})
@@ -63,6 +67,14 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
             raise InputError(f"{path}: [{name}] {str(error).replace('--', '')}") from None
     ours = [str(path.resolve()), *(step.out for step in steps.values())]
     return {name: _excluding(step, ours) for name, step in steps.items()}
+
+
+def with_newer_kb(steps: dict[str, Any]) -> Settings:
+    """Return the `annotate` step for a model that was trained before its KB or alias statistics changed."""
+    annotate, train = steps["annotate"], steps["train"]
+    if annotate.kb or annotate.model != train.out:
+        return annotate
+    return annotate.model_copy(update={"kb": train.kb, "aliases": train.aliases})
 
 
 def _excluding(step: Settings, paths: list[str]) -> Settings:

@@ -1,0 +1,97 @@
+"""The rules file: a CSV file that an editor keeps in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from elcore.errors import InputError
+from elcore.formats.dates import AmbiguousDateError, order_shown, parse_date
+from elcore.formats.files import read_table
+from elcore.formats.records import wrong_bytes
+
+COLUMNS = ("action", "name", "type", "entity_id", "near", "from", "until", "note")
+ACTIONS = ("tag", "ignore", "link", "unlink")
+_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@'＝＋－＠])")  # As our exports put before a cell.
+
+
+class Rule(NamedTuple):
+    """Empty cells are empty strings. `since` and `until` are ISO dates, both included."""
+
+    line: int
+    action: str
+    name: str
+    type: str = ""
+    entity_id: str = ""
+    near: str = ""
+    since: str = ""
+    until: str = ""
+
+    def __str__(self) -> str:
+        """Spell out all that the rule does. Annotations name the rules that made them this way."""
+        words = ("", "", "as ", "to ", "near ", "from ", "until ")
+        return " ".join(word + value for word, value in zip(words, self[1:], strict=True) if value)
+
+    @property
+    def rank(self) -> int:
+        """Where several rules apply, the one with the narrowest condition wins."""
+        return 2 * bool(self.near) + bool(self.since or self.until)
+
+    @property
+    def days(self) -> tuple[int, int]:
+        """The first and the last day, as YYYYMMDD."""
+        return day_number(self.since, "0"), day_number(self.until, "9")
+
+
+def day_number(date: str, padding: str) -> int:
+    return int(date.replace("-", "").ljust(8, padding))
+
+
+def read_rules(path: str | Path) -> list[Rule]:
+    """Return the rules in order. A bad one raises InputError with its line."""
+    try:
+        rows = list(read_table(path, ["action", "name"]))
+    except InputError as error:
+        raise InputError(str(error).replace(wrong_bytes("utf-8"), "not valid UTF-8. Save it as CSV UTF-8")) from None
+    orders = {order_shown(row.get(column)) for _, row in rows for column in ("from", "until")} - {None}
+    order = orders.pop() if len(orders) == 1 else None
+    rules = []
+    for line, row in rows:
+        try:
+            rules.append(_rule(line, {column: _cell(value) for column, value in row.items()}, order))
+        except InputError as error:
+            raise InputError(f"{path}:{line}: {error}.") from None
+    return rules
+
+
+def _cell(value: str) -> str:
+    return _FORMULA_GUARD.sub("", " ".join(value.split()))
+
+
+def _rule(line: int, row: dict[str, str], order: str | None) -> Rule:
+    if unknown := [column for column, value in row.items() if value and column not in COLUMNS]:
+        raise InputError(f'a rule has no column "{unknown[0]}"; the columns are {", ".join(COLUMNS)}')
+    action, name, type, entity_id, near, since, until = (row.get(column, "") for column in COLUMNS[:-1])
+    rule = Rule(line, action.lower(), name, type, entity_id, near, _date(since, order), _date(until, order))
+    if rule.action not in ACTIONS:
+        raise InputError(f'the action is "{action}", but must be {", ".join(ACTIONS[:-1])} or {ACTIONS[-1]}')
+    if not name:
+        raise InputError("the name is empty")
+    if rule.action == "tag" and not type:
+        raise InputError(f'tag needs a type for "{name}", such as PER, LOC or ORG')
+    if rule.action == "link" and not entity_id:
+        raise InputError(f'link needs an entity_id for "{name}"')
+    if rule.action == "ignore" and entity_id:
+        raise InputError("ignore takes no entity_id; to remove only a link, use unlink")
+    if rule.days[0] > rule.days[1]:
+        raise InputError(f"from {rule.since} is after until {rule.until}")
+    return rule
+
+
+def _date(written: str, order: str | None) -> str:
+    try:
+        date = parse_date(written, order)
+    except AmbiguousDateError:
+        raise InputError(f"{written} can be day/month or month/day; write it as YYYY-MM-DD") from None
+    if written and date.year is None:
+        raise InputError(f'"{written}" is not a date; write it as YYYY, YYYY-MM or YYYY-MM-DD')
+    return date.text or ""

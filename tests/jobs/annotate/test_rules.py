@@ -1,0 +1,107 @@
+"""Nights with rules and a KB beside the model."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import elcore
+import jobs
+from elcore.errors import InputError
+from elcore.udf import annotate_udf
+from jobs.cli import COMMANDS
+from jobs.commands import run_command
+
+SAMPLE = Path(jobs.__file__).parent / "sample" / "nl"
+DOCUMENTS = [json.loads(line) for line in (SAMPLE / "archive.jsonl").read_text("utf-8").splitlines()][::3]
+
+
+def run(command, **flags):
+    return run_command(COMMANDS[command].parse({name: str(value) for name, value in flags.items()}))
+
+
+def save_rules(path, lines):
+    path.write_text("\n".join(["action,name,type,entity_id,near,from", *lines]), "utf-8")
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def kb(tmp_path_factory):
+    return run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=tmp_path_factory.mktemp("kb") / "kb").out
+
+
+def test_random_edits_of_the_rules_redo_little_and_give_what_a_full_run_gives(nights, kb, tmp_path):
+    rng, texts, dates = random.Random(0), *([each[field] for each in DOCUMENTS] for field in ("text", "date"))
+    nights.write("all.jsonl", *((each["id"], each["date"], each["text"]) for each in DOCUMENTS))
+    assert nights.run(kb=kb).annotated == len(DOCUMENTS)
+    found = [each for mentions in elcore.load(nights.model, kb=kb).annotate(texts) for each in mentions]
+    names, entity = sorted({each.text for each in found}), next(each.entity_id for each in found if each.entity_id)
+    rules = {}
+    for edited in [rng.sample(names, 3), None, None]:
+        edited = edited or [rng.choice(sorted(rules)), rng.choice(names)]
+        for name in edited:
+            forms = [f"ignore,{name}", f"tag,{name},WORK", f"link,{name},,{entity},,2021", f"unlink,{name},,,de"]
+            if not rules.pop(name, None):
+                rules[name] = rng.choice(forms)
+        path = save_rules(tmp_path / "rules.csv", [*rules.values(), "ignore,Nergens"])
+        foreseen, summary = nights.run(kb=kb, rules=path, dry_run=True), nights.run(kb=kb, rules=path)
+        reachable = sum(any(name.lower() in text.lower() for name in edited) for text in texts)
+        assert 0 < foreseen.annotated == summary.annotated <= reachable < len(texts)
+
+        model = elcore.load(nights.model, kb=kb, rules=path)
+        full = dict(
+            zip((each["id"] for each in DOCUMENTS), model.annotate_arrow(texts, dates).to_pylist(), strict=True)
+        )
+        rows = nights.rows()
+        assert {row["id"]: {field: row[field] for field in full[row["id"]]} for row in rows} == full
+        assert {row["model_id"] for row in rows} == {model.id}
+        fired = [rule for row in rows for rule in row["rules"] or []]
+        assert [each.fired for each in summary.rules] == [fired.count(each.rule) for each in summary.rules]
+        assert fired and summary.rules[-1].fired == 0
+
+
+def test_every_interface_follows_a_rule(spark, sample_model, kb, tmp_path):
+    text, rules = "Hij woont in Amsterdam bij de bakker.", ["ignore,Amsterdam", "tag,bakker,PER,van-gogh"]
+    flags = {"kb": kb, "rules": save_rules(tmp_path / "rules.csv", rules)}
+    (row,) = spark.sql(f"SELECT '{text}' AS text").select(annotate_udf(sample_model, **flags)("text")).collect()
+    tagged = run("tag", text=text, model=sample_model, **flags).documents[0].mentions
+    for mentions in (row[0], tagged):
+        assert [(each["text"], each["entity_id"]) for each in mentions] == [("bakker", "van-gogh")]
+    explained = run("explain", text=text, model=sample_model, **flags)
+    assert [each["line"] for each in explained.rules] == [2, 3]
+
+
+def test_a_link_to_an_unknown_entity_stops_the_run_before_it_starts(nights, kb, tmp_path):
+    with pytest.raises(InputError, match=r'rules.csv:2: the KB has no entity "7"'):
+        nights.run(kb=kb, rules=save_rules(tmp_path / "rules.csv", ["link,Gent,,7"]))
+    assert not nights.out.exists()
+
+
+def test_a_document_whose_collection_changes_is_annotated_again(nights):
+    for papers in (["Trouw", "Parool"], ["Trouw", "NRC"]):
+        rows = [{"id": number, "date": "2001", "text": "Gent", "paper": each} for number, each in enumerate(papers)]
+        nights.write("all.jsonl", *map(json.dumps, rows))
+        summary = nights.run(collection_field="paper")
+    assert summary.annotated == 1
+    assert sorted(row["collection"] for row in nights.rows()) == ["NRC", "Trouw"]
+
+
+def test_a_pipeline_passes_on_tonights_kb_without_training(spark, tmp_path):
+    def night(*entities):
+        (tmp_path / "kb.csv").write_text("\n".join(["id,name,type", *entities]))
+        steps = run("run", pipeline=tmp_path / "pipeline.toml").steps
+        run("export", annotations=tmp_path / "work/annotations", format="jsonl", out=tmp_path / "mentions.jsonl")
+        rows = map(json.loads, (tmp_path / "mentions.jsonl").read_text().splitlines())
+        return [step.name for step in steps if step.run], {row["entity_name"] for row in rows} - {None}
+
+    (tmp_path / "news.jsonl").write_text('{"text": "Vincent van Gogh woonde in Amsterdam."}')
+    (tmp_path / "pipeline.toml").write_text(
+        f'language = "nl"\narchive = "news.jsonl"\nout = "work"\n[kb]\nsource = "kb.csv"\n[annotate]\n[train]\n'
+        f'train = "{SAMPLE}/train.jsonl"\ndev = "{SAMPLE}/dev.jsonl"\npreset = "crf"\nencoder = "none"\n'
+    )
+    assert night("1,Amsterdam,place") == (["kb", "train", "annotate"], {"Amsterdam"})
+    assert night("1,Amsterdam,place", "2,Vincent van Gogh,person") == (
+        ["kb", "annotate"],
+        {"Amsterdam", "Vincent van Gogh"},
+    )
