@@ -20,14 +20,18 @@ def load(
     kb: str | Path | None = None,
     aliases: str | Path | None = None,
     min_link_score: float | None = None,
+    rules: str | Path | None = None,
 ) -> "Model":
     """Open a model folder on `cpu`, `cuda`, `cuda:N` or `auto`.
 
     `features` names extended feature tables, `kb` a knowledge base and `aliases` that KB's alias statistics, to use in
-    place of the model's own. Only entities with a probability above `min_link_score` are linked to.
+    place of the model's own. Only entities with a probability above `min_link_score` are linked to. `rules` names
+    a CSV file of an editor's rules, which win over the model.
     """
     from elcore.kb import KnowledgeBase
     from elcore.model import Model
+    from elcore.rules.book import RuleBook
+    from elcore.rules.names import checked_rules
 
     if aliases and not kb:
         raise InputError("--aliases needs the --kb that they were counted for.")
@@ -37,5 +41,7 @@ def load(
         if model.linker is None:
             raise InputError("--min-link-score: the model has no knowledge base. Pass --kb.")
         model.linker.min_score = min_link_score
-    model.id = model_id(path, features, kb, aliases, min_link_score)
+    if rules and (checked := checked_rules(rules, model.tokenizer, model.linker.kb if model.linker else None)):
+        model.rules = RuleBook(checked, model.tokenizer, model.tagger.architecture.types)
+    model.id = model_id(path, features, kb, aliases, min_link_score, rules)
     return model

@@ -31,5 +31,5 @@ MENTION = pa.struct(
     ]
 )
 RULES = pa.field("rules", pa.list_(pa.string()))
-"""With rules, an annotation also lists each one that fired, once for each time; null if none did."""
+"""With rules, an annotation also lists each one that fired, once for each time, sorted; null if none did."""
 ANNOTATION = pa.struct([("mentions", pa.list_(MENTION)), ("n_tokens", pa.int32()), ("n_unknown", pa.int32())])

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from elcore.arrays import budget_groups, offsets_of, row_at, row_sums, rows_of
@@ -15,10 +16,12 @@ from elcore.devices import choose_device, threads_for
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
 from elcore.linker import Linker
-from elcore.mentions import ANNOTATION, MENTION, Mention
+from elcore.mentions import ANNOTATION, MENTION, RULES, Mention
 from elcore.model_folder import model_id, write_about
+from elcore.rules.book import RuleBook
+from elcore.rules.fired import by_document, by_passage
 from elcore.tagger.tagger import Tagger
-from elcore.text import Tokens
+from elcore.text import Spans, Tokens
 from elcore.text.folding import as_strings
 from elcore.text.hashing import hash_strings
 from elcore.text.passages import passage_starts
@@ -34,6 +37,7 @@ class Model:
     def __init__(self, tagger: Tagger, linker: Linker | None = None, identity: str = "") -> None:
         self.tagger, self.linker, self.id = tagger, linker, identity
         self.tokenizer = tagger.tokenizer
+        self.rules: RuleBook | None = None
         self._passage_limit = _PASSAGE_LIMIT[self.tokenizer.by_character]
         self._batch_characters = 2 * self._passage_limit
 
@@ -68,21 +72,52 @@ class Model:
         flat = list(map(Mention, *(field.to_pylist() for field in mentions.flatten().flatten())))
         return [flat[first:stop] for first, stop in pairwise(mentions.offsets.to_pylist())]
 
-    def annotate_arrow(self, texts: Texts, dates: Any = None, collections: Any = None) -> pa.StructArray:
-        """Return an `ANNOTATION` for each text. Unknown tokens are words that the archive's features lack."""
+    def annotate_arrow(
+        self, texts: Texts, dates: Any = None, collections: Any = None, earlier: pa.StructArray | None = None
+    ) -> pa.StructArray:
+        """Return an `ANNOTATION` for each text, with `RULES` if the model has any.
+
+        Unknown tokens are words that the archive's features lack. Given the `earlier` annotations of the same texts,
+        this keeps their mentions and only links them again.
+        """
         strings = as_texts(texts)
         passages, origins, documents = self._cut(strings)
-        about = _about_texts(len(strings), dates=dates, collections=collections).take(rows_of(documents))
-        mentions, counts = [pa.array([], MENTION)], [np.zeros((3, 0), np.int64)]
+        about = _about_texts(len(strings), dates=dates, collections=collections)
+        if earlier is not None:
+            about = about.append_column("mentions", earlier.field("mentions"))
+        about = about.take(rows_of(documents))
+        mentions, counts, fired = [pa.array([], MENTION)], [np.zeros((3, 0), np.int64)], []
         for rows, tokens in self._tokenized(passages):
-            for found, counted in self._annotate_or_halve(tokens, origins[rows], about[rows]):
+            for found, counted, rules in self._annotate_or_halve(tokens, origins[rows], about[rows]):
                 mentions.append(found)
                 counts.append(counted)
+                fired.append(rules)
         n_mentions, n_tokens, n_unknown = (row_sums(values, documents) for values in np.hstack(counts))
         lists = pa.ListArray.from_arrays(offsets_of(n_mentions).astype(np.int32), pa.concat_arrays(mentions))
-        return pa.StructArray.from_arrays(
-            [lists, n_tokens.astype(np.int32), n_unknown.astype(np.int32)], fields=ANNOTATION
-        )
+        columns = [lists, n_tokens.astype(np.int32), n_unknown.astype(np.int32)]
+        if not self.rules:
+            return pa.StructArray.from_arrays(columns, fields=ANNOTATION)
+        rules = by_document(fired, documents, None if earlier is None else earlier.field(RULES.name))
+        return pa.StructArray.from_arrays([*columns, rules], fields=[*ANNOTATION, RULES])
+
+    @property
+    def types(self) -> Sequence[str]:
+        """The tagger's types, and then those that only rules give."""
+        return self.rules.types if self.rules else self.tagger.architecture.types
+
+    def find(self, tokens: Tokens) -> tuple[Spans, np.ndarray]:
+        """Return the mentions and their scores, before any rule."""
+        spans, scores = self.tagger.tag(tokens)
+        if self.linker:
+            return self.linker.complete(tokens, spans, scores, self.tagger.architecture.types)
+        return spans, scores
+
+    def link(self, tokens: Tokens, spans: Spans, dates: Any, collections: Any) -> tuple[pa.Array, pa.Array]:
+        """Return each mention's entity id and link score, before any rule."""
+        if not self.linker or not len(spans.first):
+            return pa.nulls(len(spans.first), pa.string()), pa.nulls(len(spans.first), pa.float32())
+        entities, confidences = self.linker.link(tokens, spans, self.types, dates, collections)
+        return entities, pa.array(confidences, pa.float32(), from_pandas=True)
 
     def _cut(self, texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
         """Return the passages, where each starts in its text, and the offsets of each text's passages."""
@@ -110,7 +145,7 @@ class Model:
 
     def _annotate_or_halve(
         self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
-    ) -> list[tuple[pa.StructArray, np.ndarray]]:
+    ) -> list[tuple[pa.StructArray, np.ndarray, pa.ListArray]]:
         """Annotate a batch. If the GPU runs out of memory, halve it, and later batches too."""
         try:
             with threads_for(self.tagger.architecture.preset):
@@ -128,17 +163,23 @@ class Model:
 
     def _annotate_batch(
         self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
-    ) -> tuple[pa.StructArray, np.ndarray]:
-        """Return all mentions, and [3, passages] counts: of mentions, of tokens and of unknown tokens."""
-        spans, scores = self.tagger.tag(tokens)
-        types = self.tagger.architecture.types
-        if self.linker:
-            spans, scores = self.linker.complete(tokens, spans, scores, types)
+    ) -> tuple[pa.StructArray, np.ndarray, pa.ListArray]:
+        """Return all mentions, [3, passages] counts (mentions, tokens, unknown tokens) and each passage's rules."""
+        types, fired = self.types, []
+        if self.rules:
+            matches = self.rules.match(tokens, about["dates"])
+        if "mentions" in about.schema.names:
+            spans, scores = _as_spans(about["mentions"], tokens, origins, types)
+        else:
+            spans, scores = self.find(tokens)
+            if self.rules:
+                spans, scores, on_mentions = self.rules.respan(tokens, matches, spans, scores)
+                fired.append(on_mentions)
         passage = row_at(tokens.documents, spans.first)
-        entities, link_scores = pa.nulls(len(scores), pa.string()), pa.nulls(len(scores), pa.float32())
-        if self.linker and len(scores):
-            entities, confidences = self.linker.link(tokens, spans, types, about["dates"], about["collections"])
-            link_scores = pa.array(confidences, pa.float32(), from_pandas=True)
+        entities, link_scores = self.link(tokens, spans, about["dates"], about["collections"])
+        if self.rules:
+            entities, link_scores, on_links = self.rules.relink(tokens, matches, spans, entities, link_scores)
+            fired.append(on_links)
         columns = [
             tokens.starts[spans.first] + origins[passage],
             tokens.ends[spans.stop - 1] + origins[passage],
@@ -149,7 +190,7 @@ class Model:
             link_scores,
         ]
         counts = np.bincount(passage, minlength=len(origins)), np.diff(tokens.documents), self._count_unknown(tokens)
-        return pa.StructArray.from_arrays(columns, fields=MENTION), np.stack(counts)
+        return pa.StructArray.from_arrays(columns, fields=MENTION), np.stack(counts), by_passage(fired, tokens)
 
     def _count_unknown(self, tokens: Tokens) -> np.ndarray:
         lexicon, words = self.tagger.lexicon, tokens.words
@@ -157,6 +198,18 @@ class Model:
             return np.zeros(len(tokens.texts), np.int64)
         unknown = np.flatnonzero((lexicon.rows(hash_strings(words.keys)) < 0)[words.forms[tokens.word_of_token]])
         return np.diff(unknown.searchsorted(tokens.documents))
+
+
+def _as_spans(
+    mentions: pa.ListArray, tokens: Tokens, origins: np.ndarray, types: Sequence[str]
+) -> tuple[Spans, np.ndarray]:
+    """Return the mentions that lie in each passage, given all those of its document, and their scores."""
+    flat, passage = mentions.flatten(), rows_of(offsets_of(mentions.value_lengths().to_numpy()))
+    start, end = (flat.field(name).to_numpy() - origins[passage] for name in ("start", "end"))
+    inside = (start >= 0) & (start < np.array(list(map(len, tokens.texts)))[passage])
+    first, stop = tokens.cover(passage[inside], start[inside], end[inside])
+    labels = pc.index_in(flat.field("type"), pa.array(types, pa.string())).to_numpy().astype(np.int64)
+    return Spans(first, stop, labels[inside]), flat.field("score").to_numpy()[inside]
 
 
 def _about_texts(n_texts: int, **given: Any) -> pa.RecordBatch:

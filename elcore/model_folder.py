@@ -14,6 +14,7 @@ from elcore.feature_folder import TABLES
 FORMAT_VERSION = 2
 _ABOUT = "model.json"
 _FIELDS = {"format_version": int, "id": str, "language": str, "preset": str, "types": list}
+_BEFORE_RULES = "+"
 _REMEDY = "Copy the whole model folder again, or train it again."
 
 
@@ -57,6 +58,7 @@ def model_id(
     kb: str | Path | None = None,
     aliases: str | Path | None = None,
     min_link_score: float | None = None,
+    rules: str | Path | None = None,
 ) -> str:
     """Return the id of what `elcore.load` opens from the same arguments. Other results come with another id.
 
@@ -70,11 +72,30 @@ def model_id(
         fault = f"{missing[0]} is missing" if missing else "a file is missing, damaged or added"
         raise InputError(f"{path}: is not the model that was saved: {fault}. {_REMEDY}")
     if not (features or kb) and min_link_score is None:
-        return about["id"]
+        return about["id"] + _rules_suffix(rules)
     changes = hash_inputs(features, kb, aliases)
     if min_link_score is not None:
         changes = hashlib.sha256(f"{changes} {float(min_link_score)}".encode()).hexdigest()
-    return about["id"][:8] + changes[:8]
+    return about["id"][:8] + changes[:8] + _rules_suffix(rules)
+
+
+def has_rules(identity: str) -> bool:
+    return _BEFORE_RULES in identity
+
+
+def without_rules(identity: str) -> str:
+    """Return the id that the same model has without its rules."""
+    return identity.partition(_BEFORE_RULES)[0]
+
+
+def _rules_suffix(path: str | Path | None) -> str:
+    """Hash what the rules do, so that a note or an empty line changes nothing."""
+    if not path:
+        return ""
+    from elcore.rules.file import read_rules, without_lines
+
+    rules = without_lines(read_rules(path))
+    return _BEFORE_RULES + hashlib.sha256(json.dumps(rules).encode()).hexdigest()[:8] if rules else ""
 
 
 def hash_inputs(features: str | Path | None, *others: str | Path | None) -> str:

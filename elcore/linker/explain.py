@@ -1,5 +1,6 @@
 """Why a mention got its link."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,16 @@ _SHOWN_SUPPORTERS = 3
 
 
 def explain(
-    linker: Linker, text: str, name: str | None = None, date: str | None = None, collection: str | None = None
+    linker: Linker,
+    tokens: Tokens,
+    spans: Spans,
+    types: Sequence[str],
+    name: str | None = None,
+    date: str | None = None,
+    collection: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Describe the choices of each mention that the tagger finds, or of each occurrence of `name`, likeliest first."""
-    tagger = linker.tagger
-    tokens, types = tagger.tokenizer([text]), (*tagger.architecture.types, UNTYPED)
-    spans, _ = linker.complete(tokens, *tagger.tag(tokens), types)
-    shown = np.arange(len(spans.first))
+    """Describe the choices of each mention in one text, or of each occurrence of `name`, likeliest first."""
+    types, shown = (*types, UNTYPED), np.arange(len(spans.first))
     if name is not None:
         spans, shown = _with_name(tokens, spans, name, len(types) - 1)
     batch, texts = linker.prepared(Mentions(tokens, spans, types, [date], [collection])), tokens.span_texts(spans)

@@ -1,7 +1,6 @@
 """Applies rules to a batch: first to the tagger's mentions, and after linking to their links."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, row_at, row_sums
 from elcore.rules.file import Rule
+from elcore.rules.fired import Fired
 from elcore.rules.names import by_name, keys_of
 from elcore.text import Spans, Tokenizer, Tokens
 from elcore.text.matcher import PhraseMatcher, without_overlaps
@@ -16,13 +16,6 @@ from elcore.text.matcher import PhraseMatcher, without_overlaps
 NEAR_TOKENS = 30
 _NONE = -1
 _ISO_DATE = r"^\d{4}(-\d\d){0,2}$"
-
-
-class Fired(NamedTuple):
-    """Each time that a rule decided something: the first token of its name, and the rule as it is spelled out."""
-
-    token: np.ndarray
-    rule: pa.Array
 
 
 class RuleBook:
@@ -95,7 +88,7 @@ class RuleBook:
         return spans, scores, fired
 
     def relink(
-        self, matches: Spans, spans: Spans, entities: pa.Array, link_scores: pa.Array
+        self, tokens: Tokens, matches: Spans, spans: Spans, entities: pa.Array, link_scores: pa.Array
     ) -> tuple[pa.Array, pa.Array, Fired]:
         """Set the links that rules give, and remove those that they forbid."""
         matches = matches.select(_same_span(matches, spans) != _NONE)

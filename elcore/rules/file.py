@@ -1,17 +1,20 @@
 """The rules file: a CSV file that an editor keeps in a spreadsheet."""
 
 import re
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from elcore.errors import InputError
-from elcore.formats.dates import AmbiguousDateError, order_shown, parse_date
+from elcore.formats.dates import AmbiguousDateError, forms_shown, parse_date
 from elcore.formats.files import read_table
 from elcore.formats.records import wrong_bytes
 
 COLUMNS = ("action", "name", "type", "entity_id", "near", "from", "until", "note")
 ACTIONS = ("tag", "ignore", "link", "unlink")
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@'＝＋－＠])")  # As our exports put before a cell.
+_Shown = Callable[[tuple[str, ...]], set[str]]  # Tells which order of day and month the file's other dates prove.
 
 
 class Rule(NamedTuple):
@@ -42,6 +45,11 @@ class Rule(NamedTuple):
         return day_number(self.since, "0"), day_number(self.until, "9")
 
 
+def without_lines(rules: Iterable[Rule]) -> list[tuple[Any, ...]]:
+    """Return what the rules do, which is the same wherever they stand in the file."""
+    return [rule[1:] for rule in rules]
+
+
 def day_number(date: str, padding: str) -> int:
     return int(date.replace("-", "").ljust(8, padding))
 
@@ -52,12 +60,11 @@ def read_rules(path: str | Path) -> list[Rule]:
         rows = list(read_table(path, ["action", "name"]))
     except InputError as error:
         raise InputError(str(error).replace(wrong_bytes("utf-8"), "not valid UTF-8. Save it as CSV UTF-8")) from None
-    orders = {order_shown(row.get(column)) for _, row in rows for column in ("from", "until")} - {None}
-    order = orders.pop() if len(orders) == 1 else None
+    shown = cache(partial(forms_shown, values=[row.get(column) for _, row in rows for column in ("from", "until")]))
     rules = []
     for line, row in rows:
         try:
-            rules.append(_rule(line, {column: _cell(value) for column, value in row.items()}, order))
+            rules.append(_rule(line, {column: _cell(value) for column, value in row.items()}, shown))
         except InputError as error:
             raise InputError(f"{path}:{line}: {error}.") from None
     return rules
@@ -67,11 +74,11 @@ def _cell(value: str) -> str:
     return _FORMULA_GUARD.sub("", " ".join(value.split()))
 
 
-def _rule(line: int, row: dict[str, str], order: str | None) -> Rule:
+def _rule(line: int, row: dict[str, str], shown: _Shown) -> Rule:
     if unknown := [column for column, value in row.items() if value and column not in COLUMNS]:
         raise InputError(f'a rule has no column "{unknown[0]}"; the columns are {", ".join(COLUMNS)}')
     action, name, type, entity_id, near, since, until = (row.get(column, "") for column in COLUMNS[:-1])
-    rule = Rule(line, action.lower(), name, type, entity_id, near, _date(since, order), _date(until, order))
+    rule = Rule(line, action.lower(), name, type, entity_id, near, _date(since, shown), _date(until, shown))
     if rule.action not in ACTIONS:
         raise InputError(f'the action is "{action}", but must be {", ".join(ACTIONS[:-1])} or {ACTIONS[-1]}')
     if not name:
@@ -87,11 +94,14 @@ def _rule(line: int, row: dict[str, str], order: str | None) -> Rule:
     return rule
 
 
-def _date(written: str, order: str | None) -> str:
+def _date(written: str, shown: _Shown) -> str:
+    if not written:
+        return ""
     try:
-        date = parse_date(written, order)
+        date = parse_date(written, shown=shown)
     except AmbiguousDateError:
         raise InputError(f"{written} can be day/month or month/day; write it as YYYY-MM-DD") from None
-    if written and date.year is None:
+    # Archives' dates are read leniently: 2001-02-30 is 2001-02. In a rule that is a slip.
+    if date.year is None or date.text is None or date.text.count("-") < min(2, len(re.findall(r"\d+", written)) - 1):
         raise InputError(f'"{written}" is not a date; write it as YYYY, YYYY-MM or YYYY-MM-DD')
-    return date.text or ""
+    return date.text

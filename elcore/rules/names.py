@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
-from elcore.rules.file import Rule, read_rules
+from elcore.rules.file import Rule, read_rules, without_lines
 from elcore.text import Tokenizer
 
 Key = tuple[str, ...]
@@ -31,7 +31,7 @@ def by_name(rules: Sequence[Rule], tokenizer: Tokenizer) -> dict[Key, list[Rule]
 def changed_names(before: Sequence[Rule], after: Sequence[Rule], tokenizer: Tokenizer) -> list[str]:
     """Return the names that the two sets of rules may treat differently."""
     old, new = by_name(before, tokenizer), by_name(after, tokenizer)
-    differ = (key for key in old | new if list(map(str, old.get(key, []))) != list(map(str, new.get(key, []))))
+    differ = (key for key in old | new if without_lines(old.get(key, [])) != without_lines(new.get(key, [])))
     return [(new.get(key) or old[key])[0].name for key in differ]
 
 

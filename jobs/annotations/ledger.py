@@ -95,7 +95,7 @@ def no_files() -> Listing:
 
 
 class Ledger(BaseModel, frozen=True):
-    """`keys` names, for each year, the folder of its keys. `model`, `kb` and `read_options` are those of the last run."""
+    """`keys` names, for each year, the folder of its keys. `model`, `kb` and `read_options` are the last run's."""
 
     keys: dict[int, str] = {}
     settled: dict[int, SettledYear] = {}

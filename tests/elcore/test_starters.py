@@ -19,7 +19,10 @@ def marked(language, text):
 @pytest.mark.parametrize(
     ("language", "expected"),
     [
-        ("nl", "[ZUTPHEN LOC] - Volgens [Femke Halsema PER] verhuist [Heineken ORG] naar [Ouderkerk aan den IJssel LOC]."),
+        (
+            "nl",
+            "[ZUTPHEN LOC] - Volgens [Femke Halsema PER] verhuist [Heineken ORG] naar [Ouderkerk aan den IJssel LOC].",
+        ),
         ("nl", "[Rutte PER] stapt op\n\nDe fractie van [D66 ORG] is verrast."),
         ("nl", "[Pas Barbara PER], [Van Hees Marco PER], [De Roover Peter PER]"),
         ("nl", "DE HEER [VERHOFSTADT PER] REIST MORGEN NAAR [BERLIJN LOC]."),

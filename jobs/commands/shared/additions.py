@@ -1,11 +1,15 @@
 """The flags that give a model a KB, alias statistics and rules for one run."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from jobs.commands.shared.model_choice import ModelChoice
 from jobs.storage import locate
+
+TextDate = Annotated[
+    str | None, Field(pattern=r"^\d{4}(-\d\d){0,2}$", description="The text's date: 1995 or 1995-06-30.")
+]
 
 
 class ModelWithAdditions(ModelChoice):

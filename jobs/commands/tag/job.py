@@ -37,13 +37,13 @@ class TagSummary(Summary):
 
 
 def run(settings: TagSettings) -> TagSummary:
-    folder = settings.model_folder()
-    elcore.model_id(folder)  # A wrong folder should fail before we wait for input.
+    folder, additions = settings.model_folder(), settings.additions()
+    elcore.model_id(folder, **additions)  # A wrong folder should fail before we wait for input.
     texts = _read_lines(settings.encoding) if settings.text is None else [settings.text]
     for number, text in enumerate(texts, 1):
         if has_wrong_bytes(text):
             raise InputError(f"line {number}: {wrong_bytes(settings.encoding)}.")
-    found = elcore.load(folder).annotate(texts)
+    found = elcore.load(folder, **additions).annotate(texts, [settings.date] * len(texts))
     return TagSummary(
         documents=[
             Tagged(text=text, mentions=[mention._asdict() for mention in mentions])

@@ -68,6 +68,7 @@ def test_a_file_as_a_spreadsheet_saves_it(save):
         (["ignore,Gent,,,,2002,2001"], ":2: from 2002 is after"),
         (["ignore,Gent,,,,01/02/2002"], ":2: 01/02/2002 can be day/month"),
         (["ignore,Gent,,,,soon"], ':2: "soon" is not a date'),
+        (["ignore,Gent,,,,2001-02-30"], ':2: "2001-02-30" is not a date'),
         (["ignore,Gent", "tag,GENT,LOC"], ":3: .* contradicts .* on line 2"),
         (["link,Gent,,a,,1990,2000", "link,Gent,,b,,2000-06"], ":3: .* contradicts"),
         (["link,Gent,,a", "unlink,Gent"], ":3: .* contradicts"),
@@ -98,10 +99,10 @@ def by_hand(words, year, mentions, rules):
         found, is_lower = holding(*span)
         kind = mentions.get(span, [None])[0]
         applies = {
-            "tag": lambda _: not is_lower,
-            "link": lambda _: kind,
-            "ignore": lambda rule: rule.type in ("", kind),
-        }  # noqa: B023
+            "tag": lambda _, is_lower=is_lower: not is_lower,
+            "link": lambda _, kind=kind: kind,
+            "ignore": lambda rule, kind=kind: rule.type in ("", kind),
+        }
         found = [rule for rule in found if rule.action in applies and applies[rule.action](rule)]
         if found and found[0].action == "ignore":
             result.pop(span, None)
@@ -153,7 +154,7 @@ def test_random_rules_do_what_a_plain_loop_does(seed):
 
     matches = book.match(tokens, pa.array(years))
     spans, scores, _ = book.respan(tokens, matches, spans, np.zeros(len(rows), np.float32))
-    entities, _, _ = book.relink(matches, spans, pa.array(["x"] * len(scores), pa.string()), pa.array(scores))
+    entities, _, _ = book.relink(tokens, matches, spans, pa.array(["x"] * len(scores), pa.string()), pa.array(scores))
     found = {
         (a, b): [book.types[label], entity] for a, b, label, entity in zip(*spans, entities.to_pylist(), strict=True)
     }
@@ -163,3 +164,15 @@ def test_random_rules_do_what_a_plain_loop_does(seed):
         for (a, b), value in by_hand(*document, rules).items()
     }
     assert found == expected
+
+
+def test_linking_again_gives_what_tagging_again_gives(sample_model, save):
+    model = elcore.load(sample_model, rules=save("ignore,Amsterdam", "tag,bakker,JOB", "link,Gent,,stad"))
+    model._passage_limit = 40
+    texts = ["", "Hij woont in Gent bij de bakker. 😀 Hij woont in Amsterdam. " * 3, "Niets."]
+    found = model.annotate_arrow(texts)
+    fired = sorted(["ignore Amsterdam", "tag bakker as JOB", "link Gent to stad"] * 3)
+    assert found.field("rules").to_pylist() == [None, fired, None]
+    model.tagger.tag = None
+    assert model.annotate_arrow(texts, earlier=found) == found
+    assert len(model.annotate_arrow([])) == 0
