@@ -1,7 +1,7 @@
 """Rules grouped by the name that they are about, and checked against each other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def checked_rules(path: str | Path, tokenizer: Tokenizer, kb: KnowledgeBase | No
     rules = read_rules(path)
     _refuse_contradictions(rules, tokenizer, str(path))
     linking = [rule for rule in rules if rule.entity_id and rule.action != "unlink"]
-    rows = kb.find([rule.entity_id for rule in linking]) if kb is not None and linking else []
+    rows: Iterable[int] = kb.find([rule.entity_id for rule in linking]) if kb is not None and linking else []
     for rule, row in zip(linking, rows, strict=False):
         if row < 0:
             raise InputError(f'{path}:{rule.line}: the KB has no entity "{rule.entity_id}". Correct it, or add it.')

@@ -41,7 +41,7 @@ def _changed_names(night: Night, plan: Plan) -> dict[str, list[str]]:
     from elcore.rules.names import changed_names
     from elcore.text import Tokenizer
 
-    stored = {without_rules(annotator.id): []} | output.rules_by_model()
+    stored: dict[str, list] = {without_rules(annotator.id): []} | output.rules_by_model()
     return {
         model: changed_names([Rule(*each) for each in stored[model]], annotator.rules, Tokenizer(annotator.language))
         for model in alike & stored.keys()
