@@ -41,7 +41,7 @@ def _english_dev(data: Path) -> list[Example]:
 
 def multilingual_teacher(data: Path, report: Report) -> Tagger:
     tagger = _untrained("en", "FacebookAI/xlm-roberta-base")
-    return _fit(tagger, european_sets(data), _english_dev(data), replace(_DEFAULTS.schedule, epochs=2), report)
+    return _fit(tagger, european_sets(data), _english_dev(data), replace(_DEFAULTS.schedule, epochs=1), report)
 
 
 def news_teacher(data: Path, multilingual: Tagger, report: Report) -> Tagger:
