@@ -81,7 +81,7 @@ class Model:
         this keeps their mentions and only links them again.
         """
         strings = as_texts(texts)
-        passages, origins, documents = self._cut(strings)
+        passages, origins, documents = self.cut(strings)
         about = _about_texts(len(strings), dates=dates, collections=collections)
         if earlier is not None:
             about = about.append_column("mentions", earlier.field("mentions"))
@@ -119,7 +119,7 @@ class Model:
         entities, confidences = self.linker.link(tokens, spans, self.types, dates, collections)
         return entities, pa.array(confidences, pa.float32(), from_pandas=True)
 
-    def _cut(self, texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    def cut(self, texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
         """Return the passages, where each starts in its text, and the offsets of each text's passages."""
         if max(map(len, texts), default=0) <= self._passage_limit:
             return texts, np.zeros(len(texts), np.int32), np.arange(len(texts) + 1)
