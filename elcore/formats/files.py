@@ -10,18 +10,41 @@ from pathlib import Path
 from typing import IO, Any
 
 from elcore.errors import InputError
-from elcore.formats.records import UNREADABLE, LimitError, Record, has_wrong_bytes, wrong_bytes
+from elcore.formats.bundles import Bundle
+from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, has_wrong_bytes, wrong_bytes
 from elcore.formats.rows.json_rows import scan_json
 from elcore.formats.rows.table_rows import scan_table
+from elcore.formats.sources import BUNDLES
 from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, open_bytes, open_local
 from elcore.formats.streams import format_suffix as format_suffix
 
 
 @contextmanager
 def open_binary(path: str | Path) -> Iterator[IO[bytes]]:
-    """Open a file, compressed (.gz, .bz2, .xz, .zst) or not. Keep the block to reading: its OSErrors blame `path`."""
-    with blaming(path), open_bytes(Path(path).expanduser(), open_from_start) as binary:
-        yield binary
+    """Open a file, compressed or not, or the one file that a zip or tar file holds beside its README.
+
+    Keep the block to reading: its OSErrors blame `path`.
+    """
+    if format_suffix(path) not in BUNDLES:
+        with blaming(path), open_bytes(Path(path).expanduser(), open_from_start) as binary:
+            yield binary
+        return
+    with open_bundle(path, "utf-8") as bundle:
+        members = list(bundle.files())
+        if len(members) != 1:
+            raise InputError(f"{path}: holds {len(members)} files. Unpack it, and name the ones to read.")
+        with open_bytes(members[0].path, bundle.open) as binary:
+            yield binary
+
+
+@contextmanager
+def open_bundle(path: str | Path, encoding: str) -> Iterator[Bundle]:
+    """Open a zip or tar file whose members' names are in `encoding`."""
+    file = ArchiveFile(str(Path(path).expanduser()), 0, 0, "")
+    with blaming(path), BUNDLES[format_suffix(path)](file, encoding, open_from_start) as bundle:
+        if bundle.fault:
+            raise bundle.fault
+        yield bundle
 
 
 @contextmanager
@@ -34,6 +57,11 @@ def blaming(path: str | Path) -> Iterator[None]:
     except BROKEN_STREAM as error:
         cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
         raise InputError(f"{path}: {cause}.") from None
+
+
+def is_parquet(path: str | Path) -> bool:
+    with open_binary(path) as binary:
+        return binary.read(4) == b"PAR1"
 
 
 def starts_like_json(head: str) -> bool:
@@ -64,6 +92,17 @@ def read_json_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple
     """Yield the objects of JSON lines with their line numbers, or of a JSON array with their item numbers."""
     with open_text(path, encoding) as stream:
         yield from _all_or_nothing(scan_json(stream, encoding), path)
+
+
+def read_parquet(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield the rows of a Parquet file, or of a folder of them, with their numbers."""
+    import pyarrow.dataset
+
+    try:
+        batches = pyarrow.dataset.dataset(Path(path).expanduser(), format="parquet", partitioning="hive").to_batches()
+        yield from enumerate((record for batch in batches for record in batch.to_pylist()), 1)
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"{path}: the file is damaged or cut short ({error}).") from None
 
 
 def read_table(

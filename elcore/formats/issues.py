@@ -15,7 +15,9 @@ _ISSUE_ROOTS = frozenset({"mets", "DIDL"})
 _ISSUE_WORDS = frozenset({"mets", "didl"})
 _PART_WORDS = frozenset({"alto", "articletext", "ocr", "nitf"})
 _OAI = "{http://www.openarchives.org/OAI/2.0/}"
+_PAGE_ROOTS = frozenset({"alto", "PcGts"})
 _MAX_SHAPES = 6
+_MAX_SHAPES_OF_PAGES = 200
 _HEAD_BYTES = 16_384
 _DIGITS_TO_ZERO = str.maketrans("123456789", "000000000")
 
@@ -24,7 +26,7 @@ def issues_among(paths: Sequence[str], opener: Opener) -> list[str]:
     """Return the METS and DIDL files among the XML files of one folder, sorted.
 
     Where a name says so, no file is opened. Else names that differ only in their digits are taken to be of one kind,
-    and the first and last file of the rarest kinds are looked at.
+    and the first and last file of the rarest kinds are looked at. Among pages, an issue is sought further.
     """
     if paths and posixpath.basename(posixpath.dirname(paths[0])) == CONTENTS_FOLDER:
         return []
@@ -37,6 +39,8 @@ def issues_among(paths: Sequence[str], opener: Opener) -> list[str]:
         return sorted(named)
     kinds = sorted((alike for shape, alike in by_shape.items() if not words[shape] & _PART_WORDS), key=len)
     found = [path for alike in kinds[:_MAX_SHAPES] for path in _issues_of_kind(alike, opener)]
+    if not found and len(kinds) > _MAX_SHAPES and _root(kinds[0][0], opener) in _PAGE_ROOTS:
+        found = [path for alike in kinds[_MAX_SHAPES:_MAX_SHAPES_OF_PAGES] for path in _issues_of_kind(alike, opener)]
     stems = set(map(_stem, found))
     # The Library of Congress delivers `X.xml` with a signed copy, `X_1.xml`.
     return sorted(path for path in found if not (_stem(path).endswith("_1") and _stem(path)[:-2] in stems))
@@ -54,12 +58,16 @@ def _issues_of_kind(paths: list[str], opener: Opener) -> list[str]:
 
 
 def _is_issue(path: str, opener: Opener) -> bool:
-    """Look at the root element, or at the record in a harvester's (OAI-PMH) envelope."""
+    return _root(path, opener) in _ISSUE_ROOTS
+
+
+def _root(path: str, opener: Opener) -> str | None:
+    """Return the name of the root element, or of the record in a harvester's (OAI-PMH) envelope."""
     parser = etree.XMLPullParser(["start"], recover=True, resolve_entities=False, no_network=True)
     try:
         with open_bytes(path, opener) as stream:
             parser.feed(stream.read(_HEAD_BYTES))
     except (etree.XMLSyntaxError, *BROKEN_STREAM):
-        return False  # The file's reader will say what is wrong with it.
+        return None  # The file's reader will say what is wrong with it.
     names = (local_name(element) for _, element in parser.read_events() if not element.tag.startswith(_OAI))
-    return next(names, None) in _ISSUE_ROOTS
+    return next(names, None)

@@ -2,10 +2,12 @@
 
 import codecs
 import html
+import io
 import re
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
+from html.entities import html5
 from typing import IO, NamedTuple, TypeAlias
 
 from lxml import etree
@@ -51,6 +53,8 @@ _HTML = Vocabulary(_BLOCKS, _INLINE, tags("script style head template noscript r
 _SPACES = re.compile(r"[ \t\r\n]+")
 _BLOCK_EDGE, _LINE_BREAK = "\ud800", "\ud801"  # Lone surrogates, which no parsed text holds.
 _MAX_HTML_STEPS = 10**9
+_ENTITY = re.compile(rb"&(\w{2,32};)")
+_UNDECLARED_ENTITY = {etree.ErrorTypes.ERR_UNDECLARED_ENTITY, etree.ErrorTypes.WAR_UNDECLARED_ENTITY}
 
 
 def read_markup(stream: IO[bytes]) -> bytes:
@@ -69,7 +73,8 @@ def read_markup(stream: IO[bytes]) -> bytes:
 def parse_xml(stream: IO[bytes], encoding: str | None = None) -> Element:
     """Parse XML in the given or else the declared encoding. No DTD or external entity is ever loaded.
 
-    A prefix whose namespace is not declared is let through: records cut from a harvest often have one.
+    A prefix whose namespace is not declared is let through: records cut from a harvest often have one. So are
+    the standard names of characters, such as `&eacute;`, which a DTD would have declared.
     """
     content = read_markup(stream).lstrip(b" \t\r\n")
     make_parser = partial(
@@ -85,9 +90,15 @@ def parse_xml(stream: IO[bytes], encoding: str | None = None) -> Element:
         return etree.fromstring(content, parser)
     except etree.XMLSyntaxError:
         faults = {error.type for error in parser.error_log.filter_from_errors()}
+        if faults & _UNDECLARED_ENTITY and (spelled := _ENTITY.sub(_by_number, content)) != content:
+            return parse_xml(io.BytesIO(spelled), encoding)
         if faults != {etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE}:
             raise
     return etree.fromstring(content, make_parser(recover=True))
+
+
+def _by_number(entity: re.Match[bytes]) -> bytes:
+    return b"".join(b"&#%d;" % ord(each) for each in html5.get(entity[1].decode(), "")) or entity[0]
 
 
 def parse_html(stream: IO[bytes], encoding: str) -> Element:

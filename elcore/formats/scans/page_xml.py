@@ -15,7 +15,7 @@ _REGIONS = ("TextRegion", "TableCell")
 def read_page_xml(root: Element, name: str | None) -> Page:
     """Read a page. Words get their boxes if the file's `name` is given.
 
-    The same text may stand in regions, lines, words and glyphs. That of the lines is taken where there is any.
+    The same text may stand in regions, lines, words and glyphs. That of the lines is taken, if it is complete.
     """
     page = Page()
     for sheet in root.iterfind("{*}Page"):
@@ -40,7 +40,11 @@ def _index(element: Element) -> int:
 
 def _read_region(region: Element, page: Page, name: str | None) -> None:
     words, first = page.words, len(page.words)
-    for line, text in _lines(region):
+    lines = _lines(region)
+    texts = [text for _, text in lines]
+    if not all(texts) and _n_letters(_own_text(region)) > _n_letters("".join(texts)):
+        lines = [(region, text) for text in _own_text(region).splitlines()]
+    for line, text in lines:
         start = len(words)
         _add_line(words, line, text, name)
         page.ranges[line.get("id", "")] = range(start, len(words))
@@ -53,6 +57,10 @@ def _read_region(region: Element, page: Page, name: str | None) -> None:
     if len(words) > first:
         words.before[first] = BLOCK
     page.ranges[region.get("id", "")] = range(first, len(words))
+
+
+def _n_letters(text: str) -> int:
+    return sum(map(str.isalnum, text))
 
 
 def _lines(region: Element) -> list[tuple[Element, str]]:

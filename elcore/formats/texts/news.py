@@ -118,13 +118,17 @@ def _story(root: Element) -> str:
     repeats = [each for each in root.iter("{*}p", "{*}hl2", "{*}abstract", "{*}block") if _may_repeat(each)]
     repeats = [each for each in repeats if not any(map(_may_repeat, each.iterancestors()))]
     if repeats:
-        others = plain_text(root, _NOT_THE_STORY, repeats).split(PARAGRAPH_BREAK)
+        others = _to_compare(plain_text(root, _NOT_THE_STORY, repeats))
         for element in repeats.copy():
-            parts = plain_text(element).removeprefix(_LEAD_LABEL).split(PARAGRAPH_BREAK)
+            parts = _to_compare(plain_text(element).removeprefix(_LEAD_LABEL))
             if not all(any(other.startswith(part) for other in others) for part in parts):
                 repeats.remove(element)
                 others += parts
     return plain_text(root, _NOT_THE_STORY, repeats)
+
+
+def _to_compare(text: str) -> list[str]:
+    return text.replace("\xa0", " ").split(PARAGRAPH_BREAK)
 
 
 def _may_repeat(element: Element) -> bool:

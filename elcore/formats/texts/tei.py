@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from elcore.formats.markup import PARAGRAPH_BREAK, Element, Vocabulary, local_name, plain_text, tags
+from elcore.formats.records import UnreadableError
 from elcore.formats.scans.words import HYPHENS, across_lines
 from elcore.formats.xml_files import XmlFile
 
@@ -12,12 +13,12 @@ _TEI = Vocabulary(
     blocks=tags(
         "ab addrLine argument back body byline castItem cell closer dateline desc div div1 div2 div3 div4 div5 div6 "
         "div7 docImprint entry epigraph figDesc figure front head item l lg list listBibl note opener p "
-        "postscript row salute signed sp speaker stage table text titlePage titlePart trailer u"
+        "postscript row salute signed sp speaker stage table text titlePage titlePart trailer u zone"
     ),
     inline=None,
     hidden=tags("del index linkGrp spanGrp interpGrp rdg rdgGrp binaryObject"),
 )
-_ASIDES = ("{*}note", "{*}fw", "{*}figure")
+_ASIDES = ("{*}note", "{*}fw", "{*}figure", "{*}gap", "{*}vocal", "{*}kinesic", "{*}incident")
 _AS_WRITTEN = tags("sic orig abbr am")
 _TOKENS = tags("w s forename surname nameLink roleName addName")
 _DATES = (
@@ -34,10 +35,18 @@ _LINE_END, _WITHIN_WORD = "\ufdd0", "\ufdd1"  # Code points that Unicode keeps f
 
 def read_tei(file: XmlFile) -> Iterator[dict[str, Any]]:
     """Yield a document for each `TEI` element. An `xml:id` is unique only in its file, so the name leads."""
-    documents = [each for each in file.root.iter("{*}TEI", "{*}TEI.2") if each.find("{*}text") is not None]
+    documents = [each for each in file.root.iter("{*}TEI", "{*}TEI.2") if _transcription(each) is not None]
+    if not documents:
+        raise UnreadableError("TEI without a text", file.path)
     for number, tei in enumerate(documents, 1):
         id = file.name if tei is file.root else f"{file.name}#{tei.get(_XML_ID) or number}"
-        yield {"id": id, "date": _date(tei), "text": _text(tei.find("{*}text"))}
+        yield {"id": id, "date": _date(tei), "text": _text(_transcription(tei))}
+
+
+def _transcription(tei: Element) -> Element | None:
+    """Where there is no running text, the lines as they stand on each page may be there."""
+    parts = tei.findall("{*}text") + tei.findall("{*}sourceDoc")
+    return next((part for part in parts if any(map(str.strip, part.itertext()))), next(iter(parts), None))
 
 
 def _date(tei: Element) -> str | None:
@@ -48,7 +57,7 @@ def _date(tei: Element) -> str | None:
 
 
 def _text(text: Element) -> str:
-    """Notes, captions and running heads would cut sentences, so those that stand in running text come at the end."""
+    """Notes, captions, running heads and remarks would cut sentences, so those in running text come at the end."""
     _mark_breaks(text)
     unread = [each for choice in text.iter("{*}choice") for each in _passed_over(choice)]
     asides = [each for each in text.iter(*_ASIDES) if _interrupts(each)]
@@ -74,6 +83,11 @@ def _passed_over(choice: Element) -> list[Element]:
 def _mark_breaks(text: Element) -> None:
     for element in text.iter("{*}lb", "{*}pb", "{*}cb", "{*}space"):
         element.text = _WITHIN_WORD if element.get("break") == "no" else _LINE_END
+    for line in text.iter("{*}line"):
+        line.tail = _LINE_END + (line.tail or "")
+    for segment in text.iterfind(".//{*}u/{*}seg"):
+        if not (segment.getparent().text or "").strip() and not (segment.tail or "").strip():
+            segment.tag = "p"  # Parliamentary records mark the paragraphs of a speech so.
     for token in text.iter("{*}pc", *("{*}" + name for name in _TOKENS)):
         following = token.getnext()
         if following is None or (token.tail or "").strip():

@@ -155,6 +155,26 @@ def test_tei_keeps_sentences_whole(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("<text/><sourceDoc><zone><line>In Amster-</line><line>dam</line></zone></sourceDoc>", "In Amsterdam"),
+        ("<text><p>Wim <gap><desc>vlek</desc></gap> Kok</p></text>", "Wim Kok\n\nvlek"),
+        ("<text><u><seg>Een</seg><seg>Twee</seg></u><u>Drie <seg>vier</seg></u></text>", "Een\n\nTwee\n\nDrie vier"),
+        ("<text><p>Li&egrave;ge &amp;c.</p></text>", "Liège &c."),
+        ("<teiHeader/>", None),
+    ],
+)
+def test_kinds_of_tei(read, content, text):
+    assert [row.text for row in read({"a.xml": f'<!DOCTYPE TEI SYSTEM "tei.dtd"><TEI>{content}</TEI>'})] == [text]
+
+
+def test_page_xml_whose_lines_lack_text_has_that_of_the_region(read):
+    text = "<TextEquiv><Unicode>{}</Unicode></TextEquiv>".format
+    region = f"<TextLine>{text('Wim')}</TextLine><TextLine/>{text('Wim&#10;Kok')}"
+    assert read({"a.xml": f"<PcGts><Page><TextRegion>{region}</TextRegion></Page></PcGts>"})[0].text == "Wim Kok"
+
+
 WEBVTT = """WEBVTT - titel
 
 STYLE

@@ -28,3 +28,9 @@ def test_an_issue_is_found_by_its_root_in_a_few_reads(tmp_path):
     files = {f"{page:04}.xml": "<alto/>" for page in range(200)}
     files |= {"1878010301.xml": "<mets/>", "1878010301_1.xml": "<mets/>", "record.xml": HARVESTED, "broken.xml": "<"}
     assert issues_and_opened(tmp_path, files) == (["1878010301.xml", "record.xml"], 6)
+
+
+def test_an_issue_is_sought_further_among_pages_than_among_news(tmp_path):
+    names = [f"{letter}.xml" for letter in "abcdefghijklmnop"]
+    assert issues_and_opened(tmp_path, dict.fromkeys(names, "<alto/>") | {"z.xml": "<mets/>"})[0] == ["z.xml"]
+    assert issues_and_opened(tmp_path, dict.fromkeys(names, "<nitf/>")) == ([], 7)
