@@ -10,8 +10,8 @@ from elcore.corpus.example import Example
 from elcore.corpus.options import Corpus, LabelOptions
 from elcore.corpus.spans import Draft, Span, with_mentions
 from elcore.errors import InputError
-from elcore.formats.files import blaming, open_from_start
-from elcore.formats.records import ArchiveFile, wrong_bytes
+from elcore.formats.files import blaming, open_bundle, open_from_start
+from elcore.formats.records import wrong_bytes
 from elcore.formats.sources import BUNDLES
 from elcore.formats.streams import Opener, decode, format_suffix, open_bytes
 
@@ -21,23 +21,26 @@ _OTHER_KINDS = "REAMN#*"
 
 
 def is_brat(path: str | Path) -> bool:
-    """Tell a folder, a zip or tar file, or one file of a pair."""
+    """Tell a folder, a zip or tar file with labels of brat, or one file of a pair."""
     file = Path(path).expanduser()
-    is_pair = file.suffix == ".ann" or (file.suffix == ".txt" and file.with_suffix(".ann").exists())
-    return is_pair or file.is_dir() or format_suffix(path) in BUNDLES
+    if format_suffix(path) in BUNDLES:
+        with open_bundle(path, "utf-8") as bundle:
+            return any(format_suffix(each.path) == ".ann" for each in bundle.files())
+    is_pair = file.suffix.lower() == ".ann" or (file.suffix == ".txt" and file.with_suffix(".ann").exists())
+    return is_pair or file.is_dir()
 
 
 def read_brat(path: str | Path, options: LabelOptions) -> Corpus:
     corpus, drafts = Corpus("brat"), []
     with blaming(path), _files(Path(path).expanduser(), options.encoding) as (names, opener):
-        labelled = sorted(each for each in names if each.endswith(".ann"))
+        labelled = sorted(each for each in names if each.lower().endswith(".ann"))
         if not labelled:
             raise InputError(f"{path}: holds no .ann files of brat. Give other labelled files one by one.")
         if n_unlabelled := sum(each.endswith(".txt") and f"{each[:-4]}.ann" not in names for each in names):
             corpus.notes["texts without an .ann file, skipped"] = n_unlabelled
         for labels in labelled:
             text = _read(f"{labels[:-4]}.txt", opener, options.encoding)
-            spans = _spans(labels, _read(labels, opener, options.encoding).split("\n"), text, corpus.notes)
+            spans = _spans(labels, re.split("\r\n?|\n", _read(labels, opener, options.encoding)), text, corpus.notes)
             example = Example(names[labels][:-4], text, [], linked=any(span.entity_id for span in spans))
             drafts.append(Draft(example, spans, labels))
     corpus.examples = with_mentions(drafts, options.offsets, corpus.notes)
@@ -47,16 +50,15 @@ def read_brat(path: str | Path, options: LabelOptions) -> Corpus:
 @contextmanager
 def _files(path: Path, encoding: str) -> Iterator[tuple[dict[str, str], Opener]]:
     """Yield the name of each file by its path, and their opener."""
-    if open_bundle := BUNDLES.get(format_suffix(path)):
-        with open_bundle(ArchiveFile(str(path), 0, 0, ""), encoding, open_from_start) as bundle:
-            if bundle.fault:
-                raise bundle.fault
+    if format_suffix(path) in BUNDLES:
+        with open_bundle(path, encoding) as bundle:
             yield {each.path: each.name.lstrip("/") for each in bundle.files()}, bundle.open
     elif path.is_dir():
         visible = (each for each in path.rglob("*") if not each.name.startswith("."))
         yield {str(each): str(each.relative_to(path)) for each in visible}, open_from_start
     else:
-        yield {str(path.with_suffix(".ann")): path.with_suffix(".ann").name}, open_from_start
+        labels = path.with_suffix(".ann") if path.suffix == ".txt" else path
+        yield {str(labels): labels.name}, open_from_start
 
 
 def _read(path: str, opener: Opener, encoding: str) -> str:
@@ -70,7 +72,7 @@ def _read(path: str, opener: Opener, encoding: str) -> str:
 
 def _spans(path: str, lines: Iterable[str], text: str, notes: Counter[str]) -> list[Span]:
     spans, entities = [], {}
-    for number, line in enumerate((line.rstrip("\r") for line in lines), 1):
+    for number, line in enumerate(lines, 1):
         if mention := _MENTION.fullmatch(line):
             edges = [int(edge) for edge in re.findall(r"\d+", mention[3])]
             start, end, spelled = min(edges), max(edges), mention[4]

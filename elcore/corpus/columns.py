@@ -16,6 +16,7 @@ from elcore.formats.files import open_text
 
 _TEXT_COMMENT = "# text = "
 _WORD_RANGE = re.compile(r"\d+[-.]\d+")
+_HEADER_LINES = 10
 _MAX_UNLABELLED_SHARE = 0.02
 _MAX_GARBLED_SHARE = 0.0001
 _UNLABELLED = "lines without a label, skipped"
@@ -32,9 +33,9 @@ class _Sentence:
 def read_columns(path: str | Path, options: LabelOptions) -> Corpus:
     lines = _read_lines(path, options.encoding)
     first = next((cells for _, cells in lines if cells and not _is_comment(cells)), [])
-    names = [cell.upper() for cell in first]
+    names = list(map(hipe.column_name, first))
     if hipe.DEFAULT_COLUMN in names:
-        wanted = (options.label_column or "").upper()
+        wanted = hipe.column_name(options.label_column or "")
         column = wanted if wanted in names else hipe.DEFAULT_COLUMN
         return Corpus(f"HIPE, labels from {column}", list(hipe.read_hipe(path, lines, names, column)))
     header = first if is_header(first) else []
@@ -86,18 +87,28 @@ class _LineReader:
 
 
 def _read_lines(path: str | Path, encoding: str) -> list[Line]:
-    """A file is CSV only if it has a header that says so."""
+    """Return the lines from the header on, if there is one. Only a header shows that a file is CSV, or quotes cells."""
     with open_text(path, encoding) as stream:
         lines = list(stream)
-    first = next(filter(str.strip, lines), "")
-    for delimiter in ",;":
-        if "\t" not in first and not _is_comment(_cells(first)) and is_header(first.replace('"', "").split(delimiter)):
-            try:
-                rows = list(csv.reader(lines, delimiter=delimiter, strict=True))
-            except csv.Error as error:
-                raise InputError(f"{path}: not valid CSV: {error}.") from None
-            return [(number, [cell.strip() for cell in row] if any(row) else []) for number, row in enumerate(rows, 1)]
-    return [(number, _cells(line)) for number, line in enumerate(lines, 1)]
+    start, delimiter = _find_header(lines[:_HEADER_LINES])
+    if delimiter is None:
+        return [(number, _cells(line)) for number, line in enumerate(lines[start:], start + 1)]
+    rows = csv.reader(lines[start:], delimiter=delimiter, strict=True)
+    try:
+        return [(start + rows.line_num, [cell.strip() for cell in row] if any(row) else []) for row in rows]
+    except csv.Error as error:
+        raise InputError(f"{path}:{start + rows.line_num}: not valid CSV: {error}.") from None
+
+
+def _find_header(lines: list[str]) -> tuple[int, str | None]:
+    """Return its index, and its delimiter if the file is CSV. A title may stand above it."""
+    for index, line in enumerate(lines):
+        if any(map(TAG.fullmatch, _cells(line)[1:])):
+            break
+        for delimiter in () if line.startswith("#") else "\t,;":
+            if is_header(line.strip().replace('"', "").split(delimiter)):
+                return index, None if delimiter == "\t" and not line.startswith('"') else delimiter
+    return 0, None
 
 
 def _cells(line: str) -> list[str]:

@@ -1,6 +1,7 @@
-"""Labelled JSON: CCKS, lists of spans, hyperlinks, tokens with tags, and the exports of labelling tools."""
+"""Labelled JSON and Parquet: CCKS, lists of spans, hyperlinks, tokens with tags, and the exports of labelling tools."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from elcore.corpus.options import Corpus, LabelOptions
 from elcore.corpus.spans import Draft, Span, with_mentions
 from elcore.corpus.tags import TAG, checked, is_chinese, sentence_tokens, tagged_example
 from elcore.errors import InputError
-from elcore.formats.files import read_json_lines
+from elcore.formats.files import read_json_lines, read_parquet
 from elcore.formats.records import SURROGATE, field_key, no_field
 from elcore.mentions import UNTYPED
 
@@ -24,8 +25,17 @@ _NIL = (None, "", "NIL")
 
 
 def read_json_spans(path: str | Path, options: LabelOptions) -> Corpus:
-    corpus, drafts, formats = Corpus(), [], Counter[str]()
-    records = [(line, _by_key(record)) for line, record in read_json_lines(path, options.encoding)]
+    return _read_records(path, read_json_lines(path, options.encoding), options, "JSON")
+
+
+def read_parquet_spans(path: str | Path, options: LabelOptions) -> Corpus:
+    return _read_records(path, read_parquet(path), options, "Parquet")
+
+
+def _read_records(path: str | Path, numbered: Iterable[tuple[int, Fields]], options: LabelOptions, kind: str) -> Corpus:
+    corpus, formats = Corpus(), Counter[str]()
+    drafts: dict[object, Draft] = {}
+    records = [(line, _by_key(record)) for line, record in numbered]
     for line, record in tools.latest_annotations(records, corpus.notes):
         place = f"{path}:{line}"
         try:
@@ -33,13 +43,23 @@ def read_json_spans(path: str | Path, options: LabelOptions) -> Corpus:
             plain = tool.as_spans(record, options.label_column, corpus.notes) if tool else record
             if plain is not None:
                 is_tagged = tool is None and _tag_list(plain, options) is not None
-                drafts.append(_from_tags(plain, options, place) if is_tagged else _from_spans(plain, options, place))
+                draft = (_from_tags if is_tagged else _from_spans)(plain, options, place)
+                key = (str(record["_input_hash"]), draft.example.text) if "_input_hash" in record else line
+                drafts[key] = _merged(drafts[key], draft, corpus.notes) if key in drafts else draft
                 formats[tool.name if tool else "tokens with tags" if is_tagged else "spans"] += 1
         except InputError as error:
             raise InputError(str(error) if str(error).startswith(place) else f"{place}: {error}.") from None
-    corpus.format = "JSON, " + " and ".join(formats)
-    corpus.examples = with_mentions(drafts, options.offsets, corpus.notes)
+    corpus.format = f"{kind}, " + " and ".join(formats)
+    corpus.examples = with_mentions(list(drafts.values()), options.offsets, corpus.notes)
     return corpus
+
+
+def _merged(earlier: Draft, later: Draft, notes: Counter[str]) -> Draft:
+    """Prodigy may ask about each span of a text in a row of its own. Of spans that overlap, the later one counts."""
+    notes["rows about the same text, merged"] += 1
+    kept = [old for old in earlier.spans if not any(old.start < new.end and new.start < old.end for new in later.spans)]
+    example = later.example._replace(linked=earlier.example.linked or later.example.linked)
+    return later._replace(example=example, spans=kept + later.spans)
 
 
 def _example(record: Fields, text: str, linked: bool, place: str) -> Example:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ def find_layout(path: str | Path, rows: list[list[str]], header: list[str], want
     """`wanted`, a number from 1 or a name in the header, chooses among columns that hold labels."""
     rows = [cells for cells in rows if len(cells) > 1]
     names = [field_key(name) for name in header]
-    token = next((index for index, name in enumerate(names) if name in TOKEN_NAMES), int(_are_numbered(rows)))
+    token = next((index for index, name in enumerate(names) if name in TOKEN_NAMES), _first_with_words(rows))
     width = max(map(len, rows), default=2)
     columns = {index: Counter(cells[index] for cells in rows if index < len(cells)) for index in range(min(width, 50))}
     tagged = [index for index, tags in columns.items() if index != token and _holds_tags(tags, len(rows))]
@@ -68,10 +69,17 @@ def find_layout(path: str | Path, rows: list[list[str]], header: list[str], want
     return Layout(min(token, width - 1), label, is_last and token < label, sentence)
 
 
-def _are_numbered(rows: list[list[str]]) -> bool:
-    return all(len(cells) > 2 and _TOKEN_NUMBER.fullmatch(cells[0]) for cells in rows) and any(
-        cells[0] in ("0", "1") for cells in rows[:1]
-    )
+def _first_with_words(rows: list[list[str]]) -> int:
+    """Pass over columns that number the tokens, or that name their sentence or document."""
+    index = 0
+    while rows and all(len(cells) > index + 2 for cells in rows):
+        column = [cells[index] for cells in rows]
+        is_numbered = all(map(_TOKEN_NUMBER.fullmatch, column))
+        is_repeated = sum(first == second for first, second in pairwise(column)) > len(rows) / 2
+        if not (is_numbered or is_repeated) or _holds_tags(Counter(cells[index + 1] for cells in rows), len(rows)):
+            break
+        index += 1
+    return index
 
 
 def _holds_tags(cells: Counter[str], n_rows: int) -> bool:

@@ -3,15 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from elcore.corpus.example import Example
 from elcore.errors import InputError
 from elcore.mentions import Mention
 
-_WITHIN_WORD = re.compile(r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uffef\U00020000-\U0003ffff]{2}")
+_WITHIN_WORD = re.compile(r"([^\W_\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uffef\U00020000-\U0003ffff]|[\u0300-\u036f]){2}")
+"""Two letters, digits or accents of a script that has spaces."""
 _INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 _MIN_SPANS_TO_JUDGE = 10
+_HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
 
 
 class Span(NamedTuple):
@@ -126,22 +129,36 @@ def _cuts_word(text: str, span: Span) -> bool:
     return any(edge > 0 and _WITHIN_WORD.match(text, edge - 1) for edge in (span.start, span.end))
 
 
+def _cuts_any_word(text: str, span: Span) -> bool:
+    """Also count Chinese words. A segmenter is often wrong, so this says something only about many spans."""
+    edges = (edge for edge in (span.start, span.end) if edge > 0 and _HAN_PAIR.match(text, edge - 1))
+    return _cuts_word(text, span) or any(edge not in _word_starts(text) for edge in edges)
+
+
+@lru_cache(1)
+def _word_starts(text: str) -> set[int]:
+    import rjieba
+
+    return {start for _, start, _ in rjieba.tokenize(text)}
+
+
 def _refuse_cut_words(drafts: Sequence[Draft]) -> None:
     """A name may be part of a word. But another way of counting that mends most spans that it moves is the cause."""
     spans = [(draft, span) for draft in drafts for span in draft.spans if span.spelled is None]
-    cut = [(draft, span) for draft, span in spans if _cuts_word(draft.example.text, span)]
+    cuts_word = _cuts_word if len(spans) < _MIN_SPANS_TO_JUDGE else _cuts_any_word
+    cut = [(draft, span) for draft, span in spans if cuts_word(draft.example.text, span)]
     best: tuple[int, str | None] = (0, None)
     for name in COUNTINGS if cut else ():
         moved = [(draft, span, new) for draft, span in spans if (new := _recounted(draft, span, name)) != span]
-        before = sum(_cuts_word(draft.example.text, span) for draft, span, _ in moved)
-        after = sum(_cuts_word(draft.example.text, new) for draft, _, new in moved)
+        before = sum(cuts_word(draft.example.text, span) for draft, span, _ in moved)
+        after = sum(cuts_word(draft.example.text, new) for draft, _, new in moved)
         if before >= len(moved) / 3 and after < before / 3 and before - after > best[0]:
             best = (before - after, name)
     cause = best[1]
     if cause:
         cut = [(draft, span) for draft, span in cut if _recounted(draft, span, cause) != span]
         remedy = f"The offsets seem to {COUNTINGS[cause].cause}. If so, pass --offsets {cause}"
-    elif len(cut) > len(spans) / 2 >= _MIN_SPANS_TO_JUDGE / 2:
+    elif sum(_cuts_word(draft.example.text, span) for draft, span in cut) > len(spans) / 2 >= _MIN_SPANS_TO_JUDGE / 2:
         remedy = "The texts may have changed since they were labelled"
     else:
         return

@@ -1,14 +1,17 @@
-"""The exports of Label Studio and Prodigy, turned into a `text` with `spans`."""
+"""The exports of Label Studio, doccano and Prodigy, turned into a `text` with `spans`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from elcore.corpus.spans import COUNTINGS
 from elcore.errors import InputError
 from elcore.formats.records import field_key, no_field
 
 Fields = dict[str, Any]
 _SUPERSEDED = "earlier annotations of the same text, skipped"
+_ADDRESS = re.compile(r"(/data/|\w+://)\S+\.(txt|html?)(\?\S*)?")
 
 
 class Tool(NamedTuple):
@@ -49,11 +52,35 @@ def _from_full_task(task: Fields, wanted: str | None, notes: Counter[str]) -> Fi
         notes[_SUPERSEDED] += len(done) - 1
     chosen = max(reversed(done), key=lambda each: (bool(each.get("ground_truth")), str(each.get("updated_at", ""))))
     lists: dict[str, list[Fields]] = {}
-    for result in _objects(chosen.get("result")):
-        if str(result.get("type", "labels")).endswith("labels") and isinstance(result.get("value"), dict):
-            lists.setdefault(field_key(str(result.get("from_name", "label"))), []).append(result["value"])
+    results = _objects(chosen.get("result"))
+    links = {str(each.get("id")): _link(_value(each)) for each in results if each.get("from_name") == "entity_id"}
+    regions = [each for each in results if "start" in _value(each)]
+    for region in filter(_has_labels, regions):
+        span = _value(region) | links.get(str(region.get("id")), {})
+        lists.setdefault(field_key(str(region.get("from_name", "label"))), []).append(span)
+    if unlabelled := set(map(_offsets, regions)) - set(map(_offsets, filter(_has_labels, regions))):
+        notes["regions without labels, skipped"] += len(unlabelled)
     data = {field_key(name): value for name, value in task["data"].items()}
     return _task({"id": task["id"]} | data if "id" in task else data, lists, wanted)
+
+
+def _link(value: Fields) -> Fields:
+    """A region's text area `entity_id` holds its link, as in the interface that `export` writes."""
+    typed = value.get("text")
+    return {"kb_id": str(typed[-1]).strip()} if isinstance(typed, list) and typed else {}
+
+
+def _value(result: Fields) -> Fields:
+    return result["value"] if isinstance(result.get("value"), dict) else {}
+
+
+def _has_labels(region: Fields) -> bool:
+    """A choice or a comment about a region has its offsets too, but no labels."""
+    return any(name.endswith("labels") for name in _value(region))
+
+
+def _offsets(region: Fields) -> str:
+    return f"{_value(region)['start']}-{_value(region).get('end')}"
 
 
 def _labelled_lists(record: Fields) -> dict[str, list[Fields]]:
@@ -84,8 +111,30 @@ def _task(data: Fields, lists: dict[str, list[Fields]], wanted: str | None) -> F
     def fit(name: str) -> tuple[int, bool, int]:
         return sum(str(span.get("text", "\0")) in texts[name] for span in spans), name == "text", len(texts[name])
 
+    text = texts[max(texts, key=fit)]
+    if _ADDRESS.fullmatch(text):
+        raise InputError(f"the task holds only the address of its text, {text[:80]}. Put the text in its place")
     about: Fields = {name: data[name] for name in ("id", "date", "collection") if name in data}
-    return {**about, "text": texts[max(texts, key=fit)], "spans": spans}
+    return {**about, "text": text, "spans": spans}
+
+
+def _is_doccano_review(record: Fields) -> bool:
+    """`export` notes how doccano counts in a row's metadata, which doccano gives back."""
+    return record.get("offsets") == "utf-16" and isinstance(record.get("text"), str)
+
+
+def _from_doccano_review(record: Fields, wanted: str | None, notes: Counter[str]) -> Fields:
+    """A project with relations exports `entities`, and any other `label`."""
+    text, labels = record["text"], record.get("entities") or record.get("label") or []
+    spans = []
+    for each in labels if isinstance(labels, list) else [labels]:
+        match each:
+            case [int(start), int(end), kind] | {"start_offset": int(start), "end_offset": int(end), "label": kind}:
+                start, end = COUNTINGS["utf-16"].convert(text, start, end)
+                spans.append({"start": start, "end": end, "type": kind, "text": text[start:end]})
+            case _:
+                raise InputError(f"label {each!r:.60} is not [start, end, type]")
+    return {name: record[name] for name in ("text_id", "id", "date", "text") if name in record} | {"spans": spans}
 
 
 def _is_prodigy(record: Fields) -> bool:
@@ -109,5 +158,6 @@ def _from_prodigy(record: Fields, wanted: str | None, notes: Counter[str]) -> Fi
 TOOLS = (
     Tool("Label Studio", _is_full_task, _from_full_task),
     Tool("Label Studio (minimal)", _is_minimal_task, _from_minimal_task),
+    Tool("doccano", _is_doccano_review, _from_doccano_review),
     Tool("Prodigy", _is_prodigy, _from_prodigy),
 )

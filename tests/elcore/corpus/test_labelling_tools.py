@@ -7,6 +7,8 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -93,6 +95,8 @@ def test_wrong_bytes_are_given_with_their_line():
         "1\tWim\tB-PER\tO\n2\tKok\tI-PER\tO\n3\tsprak\tO\tO\n",
         "Wim Kok B-PER\nsprak O\nniet O\n",
         'Sentence #,Word,Tag\nSentence: 1,Wim,B-PER\n,Kok,I-PER\n,",",O\n',
+        "17\tWim\tB-PER\n18\tKok\tI-PER\n",
+        "d1 1 Wim B-PER\nd1 2 Kok I-PER\nd1 3 sprak O\n",
         "label\tword\nB-PER\tWim\nI-PER\tKok\n",
     ],
 )
@@ -120,6 +124,40 @@ def test_label_studio_takes_the_latest_annotation_and_no_prediction(saved):
     done = [annotation(3, 6, "Wim"), annotation(3, 10, "Wim Kok"), annotation(7, 10, "Kok", was_cancelled=True)]
     tasks = [{"data": data, "annotations": done}, {"data": data, "annotations": [], "predictions": done}]
     assert labels(saved(tasks)) == [[KOK]]
+
+
+def test_chinese_spans_with_inclusive_ends_are_noticed(saved):
+    path = saved([{"text": "他从北京去上海工作", "label": [[2, 3, "LOC"], [5, 6, "LOC"]]}] * 5)
+    with pytest.raises(InputError, match=r"'北', '上'.*--offsets inclusive"):
+        labels(path)
+    assert labels(path, offsets="inclusive") == [[("北京", "LOC"), ("上海", "LOC")]] * 5
+
+
+def test_label_studio_tells_what_it_cannot_read(saved):
+    done = [{"result": [{"value": {"start": 0, "end": 4, "taxonomy": [["LOC"]]}}]}]
+    corpus = read_corpus(saved([{"data": {"text": "Gent"}, "annotations": done}]), LabelOptions())
+    assert corpus.notes == {"regions without labels, skipped": 1}
+    with pytest.raises(InputError, match="only the address of its text"):
+        labels(saved([{"data": {"text": "/data/upload/1/a.txt"}, "annotations": done}]))
+
+
+def test_prodigys_answers_about_one_text_make_one_document(saved):
+    asked = [(0, 3, "accept"), (11, 15, "accept"), (0, 7, "accept"), (8, 10, "reject")]
+    text = {"text": "Wim Kok in Gent", "_input_hash": -5}
+    rows = [text | {"spans": [{"start": a, "end": b, "label": "X"}], "answer": answer} for a, b, answer in asked]
+    assert labels(saved(rows)) == [[("Wim Kok", "X"), ("Gent", "X")]]
+
+
+def test_doccanos_zip_file_and_parquet(tmp_path):
+    packed = shutil.make_archive(tmp_path / "a", "zip", CASES / "..", "cases/doccano-offset-keys.jsonl")
+    rows = [{"tokens": ["Wim", "Kok", "in", "Gent"], "ner_tags": ["B-PER", "I-PER", "O", "B-LOC"]}]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet")
+    assert labels(packed) == labels(tmp_path / "a.parquet") == [[KOK, GENT]]
+
+
+def test_a_format_that_is_not_read_is_named(saved):
+    with pytest.raises(InputError, match="labels:1: seems to be WebAnno TSV"):
+        labels(saved("#FORMAT=WebAnno TSV 3.3\n"))
 
 
 def test_numbered_tags_need_their_names(saved):
@@ -177,23 +215,29 @@ def test_every_format_gives_the_mentions_that_seqeval_finds(saved, pairs):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "column"),
-    [
-        ("uner/*dev*", 2),
-        ("uner/de*", 2),
-        ("germeval2014/*dev*", 2),
-        ("europeana/*DE*", -1),
-        ("wikigold/*", -1),
-        ("multi*/*dev*", -1),
-    ],
+    ("folder", "column"), [("uner", 2), ("germeval2014", 2), ("europeana", -1), ("wikigold", -1), ("multiconer-nl", -1)]
 )
-def test_published_corpora_have_as_many_mentions_as_seqeval_counts(shared_data, pattern, column):
-    for path in (shared_data / "open" / "labelled").glob(pattern):
+def test_published_corpora_have_as_many_mentions_as_seqeval_counts(shared_data, folder, column):
+    for path in (shared_data / "open" / "labelled" / folder).iterdir():
         lines = gzip.decompress(path.read_bytes()).decode().split("\n")
         rows = [line.split("\t" if column == 2 else None) for line in lines if not re.match(r"#\s.*[^O]$", line)]
         tags = [row[column] if len(row) > 1 else "O" for row in rows if len(row) != 1 or not row[0]]
         tags = [tag.replace("_", "-") for tag in tags if re.match("O$|[BI][-_]", tag)]
         assert sum(map(len, labels(path, label_column="3"))) == len(get_entities(tags)), path
+
+
+def test_published_chinese_names_are_refused_only_with_inclusive_ends(shared_data, saved):
+    examples = read_corpus(shared_data / "open/labelled/uner/zh_gsdsimp-ud-dev.iob2.gz", LabelOptions()).examples
+
+    def rows(shift):
+        spans = ([(each.start, each.end - shift, each.type) for each in example.mentions] for example in examples)
+        return [{"text": example.text, "label": each} for example, each in zip(examples, spans, strict=True)]
+
+    for first in range(0, len(examples), 25):
+        right, inclusive = (rows(shift)[first : first + 25] for shift in (0, 1))
+        assert labels(saved(right, "a")) == labels(saved(inclusive, "b"), offsets="inclusive")
+        with pytest.raises(InputError, match="--offsets inclusive"):
+            labels(saved(inclusive))
 
 
 def test_published_brat_has_as_many_mentions_as_it_has_lines(shared_data):
