@@ -2,25 +2,21 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import IO, Any, NamedTuple
-
-import pyarrow as pa
+from typing import Any, NamedTuple
 
 from elcore.errors import InputError
-from elcore.formats.files import blaming, open_from_start, open_text, read_json_lines, read_table
-from elcore.formats.records import MAX_DEPTH, SURROGATE, TOO_DEEP, UNREADABLE, ArchiveFile, field_key, wrong_bytes
+from elcore.formats.files import open_text, read_table
+from elcore.formats.records import MAX_DEPTH, SURROGATE, TOO_DEEP, UNREADABLE, field_key
 from elcore.formats.rows.table_rows import scan_table
-from elcore.formats.sources import BUNDLES
-from elcore.formats.streams import bounded_lines, decode, format_suffix, open_bytes
+from elcore.formats.streams import bounded_lines
 
 Cells = dict[str, list[str]]
 """The values in each column, by `field_key`."""
 
-GEONAMES_LINE = re.compile(r"\d+\t([^\t]*\t){3}(-?[\d.]+\t){2}[A-Z]?\t([^\t]*\t){11}[^\t]*")
+GEONAMES_LINE = re.compile(r"\d+\t([^\t]*\t){3}(-?[\d.]+\t){2}[A-Z]?\t([^\t]*\t){11}[^\t]*\s*")
 _FEATURE_CLASSES = {
     **{"A": "region", "H": "water", "L": "area", "P": "city", "R": "road"},
     **{"S": "building", "T": "mountain", "U": "undersea", "V": "forest"},
@@ -54,24 +50,11 @@ def table_rows(path: str | Path, encoding: str, id_columns: Sequence[str]) -> Ro
     raise InputError(f"{path}:1: {reason}. Pass --id-column, or add a header row if there is none.")
 
 
-def json_rows(path: str | Path, encoding: str) -> Rows:
-    def rows() -> Iterator[tuple[int, Cells]]:
-        return ((line, _flat(record, f"{path}:{line}")) for line, record in read_json_lines(path, encoding))
-
-    return Rows(list(dict.fromkeys(name for _, cells in rows() for name in cells)), rows())
-
-
-def parquet_rows(path: str | Path) -> Rows:
-    """Read a file, or a folder of them."""
-    import pyarrow.dataset
+def record_rows(path: str | Path, read: Callable[[], Iterator[tuple[int, dict[str, Any]]]]) -> Rows:
+    """Objects of JSON or Parquet may differ in their fields, so they are read once more for the header."""
 
     def rows() -> Iterator[tuple[int, Cells]]:
-        try:
-            batches = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive").to_batches()
-            records = (record for batch in batches for record in batch.to_pylist())
-            yield from ((number, _flat(record, f"{path}:{number}")) for number, record in enumerate(records, 1))
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise InputError(f"{path}: the file is damaged or cut short ({error}).") from None
+        return ((number, _flat(record, f"{path}:{number}")) for number, record in read())
 
     return Rows(list(dict.fromkeys(name for _, cells in rows() for name in cells)), rows())
 
@@ -80,7 +63,7 @@ def geonames_rows(path: str | Path, encoding: str) -> Rows:
     """Read the table `geoname`, as in `NL.zip` or `cities500.txt`. It has no header and no quoting."""
 
     def rows() -> Iterator[tuple[int, Cells]]:
-        with open_only_member(path, encoding) as stream:
+        with open_text(path, encoding) as stream:
             for number, line in enumerate(bounded_lines(stream), 1):
                 if GEONAMES_LINE.fullmatch(line):
                     yield number, _place(line.split("\t"))
@@ -88,25 +71,6 @@ def geonames_rows(path: str | Path, encoding: str) -> Rows:
                     raise InputError(f"{path}:{number}: expected the 19 columns of GeoNames, found {line[:80]!r}.")
 
     return Rows(list(_place([""] * 19)), rows())
-
-
-@contextmanager
-def open_only_member(path: str | Path, encoding: str) -> Iterator[IO[str]]:
-    """Open a text file, or the one file that a zip file holds beside its README."""
-    open_bundle = BUNDLES.get(format_suffix(path))
-    if open_bundle is None:
-        with open_text(path, encoding) as stream:
-            yield stream
-        return
-    with blaming(path), open_bundle(ArchiveFile(str(path), 0, 0, ""), encoding, open_from_start) as bundle:
-        members = list(bundle.files())
-        if len(members) != 1:
-            raise InputError(f"{path}: holds {len(members)} files. Unpack it, and name the ones to read.")
-        try:
-            with open_bytes(members[0].path, bundle.open) as binary:
-                yield decode(binary, encoding, "strict")
-        except UnicodeError:
-            raise InputError(f"{path}: {wrong_bytes(encoding)}.") from None
 
 
 def _place(cells: list[str]) -> Cells:

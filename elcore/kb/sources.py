@@ -10,14 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from elcore.errors import InputError
-from elcore.formats.files import format_suffix, open_binary, open_text, read_json_lines
+from elcore.formats.files import format_suffix, is_parquet, open_text, read_json_lines, read_parquet
 from elcore.formats.records import SURROGATE, no_field
-from elcore.formats.sources import BUNDLES
 from elcore.formats.streams import bounded_lines
 from elcore.kb import list_files
 from elcore.kb.authority_lists import Account, Columns, id_columns, read_list
 from elcore.kb.entities import SCHEMA, Entity, make_entity
-from elcore.kb.list_files import GEONAMES_LINE, open_only_member
+from elcore.kb.list_files import GEONAMES_LINE
 from elcore.kb.mediawiki import article_entity
 from elcore.kb.wikidata import BROKEN, parse_item
 
@@ -49,15 +48,12 @@ def source_format(path: str | Path, encoding: str) -> Format:
     for name, suffixes in _OTHER_FORMATS.items():
         if format_suffix(path) in suffixes:
             raise InputError(f"{path}:1: seems to be {name}, which is not read. Save it as CSV with an id and a name.")
-    with open_binary(path) as binary:
-        if binary.read(4) == b"PAR1":
-            return "parquet"
-    with open_only_member(path, encoding) as stream:
+    if is_parquet(path):
+        return "parquet"
+    with open_text(path, encoding) as stream:
         head = stream.read(1 << 16).lstrip()
     if GEONAMES_LINE.fullmatch(head.partition("\n")[0]):
         return "geonames"
-    if format_suffix(path) in BUNDLES:
-        raise InputError(f"{path}:1: holds no file of GeoNames. Unpack it.")
     if format_suffix(path) in (".csv", ".tsv"):
         return "table"
     if head.startswith("<"):
@@ -91,9 +87,9 @@ def read_source(
         case "geonames":
             rows, columns = list_files.geonames_rows(path, encoding), Columns()
         case "parquet":
-            rows = list_files.parquet_rows(path)
+            rows = list_files.record_rows(path, lambda: read_parquet(path))
         case "json":
-            rows = list_files.json_rows(path, encoding)
+            rows = list_files.record_rows(path, lambda: read_json_lines(path, encoding))
         case _:
             rows = list_files.table_rows(path, encoding, id_columns(columns))
     if not rows.header:

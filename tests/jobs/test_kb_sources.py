@@ -3,8 +3,8 @@
 import datetime as dt
 import gzip
 import json
-import os
-import threading
+import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -52,17 +52,18 @@ def test_geonames_as_it_is_downloaded(build, tmp_path):
     assert build(tmp_path / "NL.zip")[1] == build("geonames-no-header.txt")[1]
 
 
-def test_a_list_is_the_same_in_csv_json_parquet_and_a_pipe(build, tmp_path):
+def test_a_list_is_the_same_in_csv_json_parquet_zip_and_a_pipe(build, tmp_path):
     row = {"ID": 7, "name": "Gent", "aliases": ["Gand", "Ghent"], "founded": dt.date(1180, 1, 2), "popularity": 12.5}
     content = "ID,name,aliases,founded,popularity\n7,Gent,Gand|Ghent,1180-01-02,12.5\n"
     (tmp_path / "a.csv").write_text(content)
     (tmp_path / "a.json").write_text(json.dumps([row], default=str))
     pq.write_table(pa.Table.from_pylist([row]), tmp_path / "a.parquet")
-    os.mkfifo(tmp_path / "pipe")
-    threading.Thread(target=(tmp_path / "pipe").write_text, args=[content], daemon=True).start()
-    first, *others = (build(tmp_path / name)[1] for name in ("a.csv", "a.json", "a.parquet", "pipe"))
+    shutil.make_archive(tmp_path / "a", "zip", tmp_path, "a.csv")
+    with subprocess.Popen(["cat", tmp_path / "a.csv"], stdout=subprocess.PIPE) as cat:
+        names = ("a.csv", "a.json", "a.parquet", "a.zip", f"/dev/fd/{cat.stdout.fileno()}")
+        first, *others = (build(tmp_path / name)[1] for name in names)
     assert (first["7"]["aliases"], first["7"]["since"]) == (["Gand", "Ghent"], 1180)
-    assert others == [first] * 3
+    assert others == [first] * 4
 
 
 def test_each_source_has_its_own_columns_and_tells_them(build, tmp_path):

@@ -14,13 +14,15 @@ from pyspark.sql import SparkSession
 
 from elcore.errors import InputError
 from elcore.formats.files import open_text
-from elcore.formats.streams import bounded_lines
+from elcore.formats.sources import BUNDLES
+from elcore.formats.streams import bounded_lines, format_suffix
 from elcore.kb.entities import SCHEMA
 from elcore.kb.mediawiki import PAGE_END
 from elcore.kb.sources import has_item_lines, wikidata_lines
 from elcore.kb.wikidata import BROKEN
 from jobs.commands.kb import dump_frames as dumps
 from jobs.commands.kb.settings import KbSettings
+from jobs.commands.kb.source_files import local_copy
 from jobs.storage import as_glob, is_remote, locate
 
 _COPY = "source"
@@ -66,8 +68,9 @@ def _in_plain_form(spark: SparkSession, source: str, kind: str, encoding: str, s
     fs, path = locate(source, spark)
     if is_remote(source):
         return path
-    local = fs.download(path)
-    is_plain = encoding == "utf-8" and not local.is_fifo() and not local.name.endswith(".xz")
+    local = local_copy(source, spark)
+    is_packed = local.name.endswith(".xz") or format_suffix(local) in BUNDLES
+    is_plain = encoding == "utf-8" and not local.is_fifo() and not is_packed
     if is_plain and (kind == "mediawiki" or has_item_lines(local)):
         return path
     fs, copy = locate(f"{staging}/{_COPY}", spark)

@@ -15,8 +15,9 @@ from elcore.kb.entities import SCHEMA, clean
 from elcore.kb.sources import DESCRIPTIONS, Format, read_source, source_format
 from elcore.kb.store import INDEX_FOLDER
 from jobs.commands.kb.settings import KbSettings
+from jobs.commands.kb.source_files import check_source, local_copy
 from jobs.commands.shared.summary import Summary
-from jobs.storage import has_scheme, locate
+from jobs.storage import is_remote, locate
 from jobs.storage.publish import locally, publish
 
 if TYPE_CHECKING:
@@ -46,12 +47,10 @@ class KbSummary(Summary):
 
 def run(settings: KbSettings) -> KbSummary:
     started = time.monotonic()
-    sources = [(path, _format_of(path, settings)) for path in settings.source]
-    spark = None
+    spark = _start_spark(settings) if any(map(is_remote, (*settings.source, settings.out))) else None
+    sources = [(path, settings.format or _format_of(path, settings.encoding, spark)) for path in settings.source]
     if any(kind in _DUMPS for _, kind in sources):
-        from jobs.spark.session import spark_session
-
-        spark = spark_session(settings.master)
+        spark = spark or _start_spark(settings)
     with publish(settings.out, "kb", spark, {"language": settings.language}) as staging:
         accounts = {path: Account() for path, _ in sources}
         tables = [_read_or_explain(path, kind, settings, spark, staging, accounts[path]) for path, kind in sources]
@@ -77,21 +76,24 @@ def _describe(kind: Format, account: Account) -> str:
     return f"{DESCRIPTIONS[kind]} ({used})" if used and kind != "geonames" else DESCRIPTIONS[kind]
 
 
-def _format_of(path: str, settings: KbSettings) -> Format:
-    if settings.format:
-        return settings.format
-    fs, full = locate(path)
-    if has_scheme(path) and not path.startswith("file:") and not fs.is_folder(full):
+def _start_spark(settings: KbSettings) -> "SparkSession":
+    from jobs.spark.session import spark_session
+
+    return spark_session(settings.master)
+
+
+def _format_of(path: str, encoding: str, spark: "SparkSession | None") -> Format:
+    """A remote file may be a dump that is far too large to fetch."""
+    fs, full = locate(path, spark)
+    if is_remote(path) and not fs.is_folder(full):
         raise InputError(f"{path}: pass --format for a source that is not on a local disk.")
-    return source_format(fs.download(full), settings.encoding)
+    return source_format(local_copy(path, spark), encoding)
 
 
 def _read_or_explain(
     path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, account: Account
 ) -> pa.Table:
-    fs, full = locate(path, spark)
-    if not fs.exists(full):
-        raise InputError(f"{path}: no such file. Check --source.")
+    check_source(path, spark)
     try:
         return _read(path, kind, settings, spark, staging, account)
     except InputError as error:
@@ -103,17 +105,17 @@ def _read_or_explain(
 def _read(
     path: str, kind: Format, settings: KbSettings, spark: "SparkSession | None", staging: str, account: Account
 ) -> pa.Table:
-    fs, full = locate(path, spark)
     if spark and kind in _DUMPS:
         from jobs.commands.kb.dumps import read_dump
 
         return read_dump(spark, path, kind, settings, staging, account.skipped)
-    if kind == "kb" and fs.exists(f"{full}/links"):
+    local = local_copy(path, spark)
+    if kind == "kb":
         destination, target = locate(staging, spark)
-        for part in (fs.download(full) / "links").glob("part-*"):
+        for part in (local / "links").glob("part-*"):
             destination.write(f"{target}/links/{part.name}", part.read_bytes())
     columns = Columns(**settings.columns_of(path))
-    return read_source(fs.download(full), kind, settings.encoding, columns, account)
+    return read_source(local, kind, settings.encoding, columns, account)
 
 
 def _write_parquet(entities: pa.Table, folder: Path) -> None:
