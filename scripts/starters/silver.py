@@ -22,7 +22,7 @@ TEXTS = {
         "wikipedia-nl/articles.jsonl.gz": 2500,
         "archive-nl/*.jsonl.gz": 6000,
     },
-    "en": {"open/text/en-news.jsonl.gz": WHOLE, "open/text/en-wikipedia.jsonl.gz": 8000},
+    "en": {"open/text/en-news.jsonl.gz": WHOLE, "open/text/en-wikipedia.jsonl.gz": 4500},
     "zh": {"open/text/zh-news.jsonl.gz": WHOLE, "open/text/zh-wikipedia.jsonl.gz": 14_000},
 }
 _SENTENCES_PER_NAME = 2

@@ -21,6 +21,7 @@ from scripts.starters.passages import written
 Report = Callable[[str], None]
 Mixture = list[tuple[Sequence[Example], float]]  # Sets, with the share of each that one epoch sees.
 _DEFAULTS = PRESETS["transformer"]
+_CHINESE_LAYERS = 9  # Of 12: the top ones cost a third of the training and a quarter of the labelling.
 _EWT_TRAIN = 1500  # Sentences of the English dev file to learn from. The others are held out.
 
 
@@ -55,8 +56,11 @@ def news_teacher(data: Path, multilingual: Tagger, report: Report) -> Tagger:
 
 def chinese_teacher(data: Path, report: Report) -> Tagger:
     mixture: Mixture = [(_mostly_with_names(uner(data, "zh_gsdsimp", "train")), 1)]
-    mixture.append((written(data, "zh", 4, Random(0)), 0.5))
+    mixture.append((written(data, "zh", 3, Random(0)), 0.5))
     tagger = _untrained("zh", "google-bert/bert-base-chinese")
+    network = tagger.pretrained.network
+    del network.encoder.layer[_CHINESE_LAYERS:]
+    network.config.num_hidden_layers = _CHINESE_LAYERS
     return _fit(tagger, mixture, uner(data, "zh_gsdsimp", "dev"), replace(_DEFAULTS.schedule, epochs=2), report)
 
 
