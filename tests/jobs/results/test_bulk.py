@@ -137,7 +137,8 @@ def opensearch():
 
     with tempfile.TemporaryDirectory() as home:
         Path(home).chmod(0o777)
-        Path(home, "jvm.options").write_text("-Xmx512m\n-XX:TieredStopAtLevel=1\n")
+        shipped = (Path(program).resolve().parents[1] / "config" / "jvm.options").read_text()
+        Path(home, "jvm.options").write_text(shipped.replace("logs/", f"{home}/") + "\n-XX:TieredStopAtLevel=1\n")
         Path(home, "log4j2.properties").write_text("rootLogger.level = error\n")
         settings = {"network.host": "127.0.0.1", "http.port": port, "discovery.type": "single-node"}
         settings |= {"path.data": f"{home}/data", "path.logs": f"{home}/logs"}
