@@ -1,17 +1,30 @@
 """From batches of documents to the bytes of an export, on the driver or on an executor."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from elcore.errors import InputError
 from elcore.formats import exports
 from elcore.formats.files import format_suffix
+from elcore.formats.places import place_columns
 from elcore.formats.tasks import Batches
 from elcore.text import Tokenizer
 from jobs.commands.export.entity_names import EntityNames
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.shared.results import Results
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def exported_documents(settings: ExportSettings, results: Results) -> "DataFrame":
+    """Return the documents, with what this export needs from the archive."""
+    documents = results.documents()
+    if settings.needs_text:
+        return results.with_text(documents)
+    return results.with_anchors(documents) if settings.with_places else documents
 
 
 class Encoder:
@@ -52,4 +65,7 @@ class Encoder:
                 table = exports.keyword_table(batch, self._names, self._max_keywords)
             case _:
                 table = exports.mention_table(batch, self._names)
+                if "anchors" in batch.column_names:
+                    places = place_columns(batch)
+                    table = pa.table([*table.columns, *places.columns], [*table.column_names, *places.column_names])
         return exports.as_csv(table, is_first) if self.suffix == ".csv" else exports.as_json_lines(table.to_pylist())

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, Observation
 from pyspark.sql import functions as F
 
 from elcore.formats.tasks import Batches
-from jobs.commands.export.encoder import Encoder
+from jobs.commands.export.encoder import Encoder, exported_documents
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.export.summary import ExportSummary
 from jobs.commands.shared.out_file import refuse_inside_output
@@ -21,13 +21,13 @@ from jobs.storage.publish import publish
 
 def write_parts(settings: ExportSettings, results: Results) -> ExportSummary:
     with publishing(settings.out, "export", results) as staging:
-        encoder, documents, seen = Encoder(settings, results), results.documents(), Observation()
-        exported = results.with_text(documents) if settings.needs_text else documents
-        counted = exported.observe(seen, F.count("*").alias("documents"), F.sum(F.size("mentions")).alias("mentions"))
+        encoder, seen = Encoder(settings, results), Observation()
+        measures = F.count("*").alias("documents"), F.sum(F.size("mentions")).alias("mentions")
+        counted = exported_documents(settings, results).observe(seen, *measures)
         n_files = write_lines(counted.mapInArrow(partial(_as_lines, encoder), "value string"), staging, encoder.suffix)
         counts = {name: count or 0 for name, count in seen.get.items()}
         summary = ExportSummary(out=settings.out, files=n_files, **counts)
-        summary.expect(documents.count())
+        summary.expect(results.documents().count())
     return summary
 
 

@@ -5,7 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from jobs.commands.shared.result_settings import ResultSettings
-from jobs.commands.shared.settings import LanguageCode
+from jobs.commands.shared.settings import LanguageCode, flag
+
+_ONLY_FOR = {"since": ("bulk",), "with_text": ("bulk",), "with_places": ("csv", "jsonl")}
 
 
 class ExportSettings(ResultSettings):
@@ -21,15 +23,19 @@ class ExportSettings(ResultSettings):
         None, description="For bulk: the last export that was sent. Only what has changed or gone since is written."
     )
     with_text: bool = Field(False, description="For bulk: add each document's text.")
+    with_places: bool = Field(
+        False, description="For csv and jsonl: add each mention's time code, or its page and boxes on the scan."
+    )
     max_keywords: int = Field(10, ge=1, description="The most keywords for one document.")
     language: LanguageCode | None = Field(
         None, description="How conll splits the text. Default: the language of the model used."
     )
 
     @model_validator(mode="after")
-    def _check_bulk_flags(self) -> Self:
-        if self.format != "bulk" and (self.since or self.with_text):
-            raise ValueError("--since and --with-text need --format bulk.")
+    def _check_flags_of_formats(self) -> Self:
+        for name, formats in _ONLY_FOR.items():
+            if name in self.model_fields_set and getattr(self, name) and self.format not in formats:
+                raise ValueError(f"{flag(name)} needs --format {' or '.join(formats)}.")
         return self
 
     @property

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from elcore.arrow_files import from_bytes
 from elcore.formats import exports
 from elcore.formats.tasks import Batches
-from jobs.commands.export.encoder import Encoder
+from jobs.commands.export.encoder import Encoder, exported_documents
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.export.summary import ExportSummary
 from jobs.commands.shared.out_file import FileKind
@@ -28,7 +28,7 @@ def write_file(settings: ExportSettings, results: Results) -> ExportSummary:
 
     with results.writing(settings.out, _EXPORT) as file:
         encoder = Encoder(settings, results)
-        if settings.needs_text or results.on_spark:
+        if settings.needs_text or settings.with_places or results.on_spark:
             n_documents, n_tokens = results.documents().selectExpr("count(*)", "sum(n_tokens + 10)").collect()[0]
             file.writelines(encoder.file(counted(_sorted_on_spark(settings, results, n_tokens or 0))))
             summary.expect(n_documents)
@@ -40,7 +40,7 @@ def write_file(settings: ExportSettings, results: Results) -> ExportSummary:
 
 def _sorted_on_spark(settings: ExportSettings, results: Results, n_tokens: int) -> Batches:
     """Stream all rows to the driver, which holds one partition at a time."""
-    documents = results.with_text(results.documents()) if settings.needs_text else results.documents()
+    documents = exported_documents(settings, results)
     n_partitions = 1 + n_tokens // _TOKENS_PER_PARTITION
     ordered = documents.repartitionByRange(n_partitions, "year", "id").sortWithinPartitions("year", "id")
     for (message,) in ordered.mapInArrow(exports.to_messages, "message binary").toLocalIterator():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from elcore.errors import InputError
+from elcore.formats.places import ANCHORS, read_anchors
 from elcore.formats.records import WHOLE, ArchiveFile
 from elcore.formats.streams import open_local
 from elcore.formats.tasks import read_task
@@ -85,13 +86,20 @@ class Results:
         from jobs.annotations.tables import TEXT_HASH
         from jobs.spark.archive import read_archive
 
-        files = self._given_files or self.ledger.archive_files(self.years if years is None else years)
-        if not files:
-            raise InputError(f"{self.settings.annotations}: does not say where its texts are. Pass --archive.")
-        rows = read_archive(self.spark, self.settings, files).where("reason IS NULL")
+        rows = read_archive(self.spark, self.settings, self._files_in(years)).where("reason IS NULL")
         texts = rows.selectExpr(f"{TEXT_HASH} AS text_hash", "coalesce(text, '') AS text")
         wanted = texts.join(documents.select("text_hash"), "text_hash", "left_semi").dropDuplicates(["text_hash"])
         return documents.join(wanted, "text_hash", "inner")
+
+    def with_anchors(self, documents: "DataFrame") -> "DataFrame":
+        """Add `anchors`: null for a document that is no scan or subtitles, or that has changed since."""
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        from jobs.spark.archive import map_archive
+
+        schema, files = from_arrow_schema(ANCHORS), self._files_in(None)
+        anchors = map_archive(self.spark, self.settings, iter, schema, files, read=read_anchors)
+        return documents.join(anchors.dropDuplicates(["id", "text_hash"]), ["id", "text_hash"], "left")
 
     def files_of(self, documents: Collection[Mapping[str, Any]]) -> list[ArchiveFile]:
         """Return the files that hold these documents, each given by its `year` and `id`."""
@@ -152,6 +160,12 @@ class Results:
         if any(plain in (file.path, *file.pages) for file in files):
             raise InputError(f"{out}: is a file of the archive. Choose another --out.")
         return writing_file(fs, target, kind)
+
+    def _files_in(self, years: Collection[int] | None) -> list[ArchiveFile]:
+        files = self._given_files or self.ledger.archive_files(self.years if years is None else years)
+        if not files:
+            raise InputError(f"{self.settings.annotations}: does not say where its texts are. Pass --archive.")
+        return files
 
     @cached_property
     def _given_files(self) -> list[ArchiveFile]:

@@ -102,17 +102,24 @@ def test_parts_hold_the_lines_of_the_single_file(export, format):
     assert (parts.documents, parts.mentions, parts.files) == (whole.documents, whole.mentions, len(files))
 
 
-def test_the_text_of_an_issue_with_compressed_pages_is_found(annotated, tmp_path):
-    words = "".join(f'<String CONTENT="{word}"/><SP/>' for word in ("Het", "regende", "in", "Gent."))
+def test_scans_and_subtitles_give_their_texts_and_places(annotated, tmp_path):
+    word = '<String CONTENT="{}" HPOS="{}" VPOS="5" WIDTH="40" HEIGHT="10"/><SP/>'
+    words = "".join(word.format(text, 50 * number) for number, text in enumerate(["Het", "regende", "in", "Gent."]))
     page = f'<alto><Layout><Page><TextBlock ID="b"><TextLine>{words}</TextLine></TextBlock></Page></Layout></alto>'
     link = '<FLocat xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="1.xml"/>'
-    issue, out = tmp_path / "issue", tmp_path / "annotations"
-    issue.mkdir()
-    (issue / "mets.xml").write_text(f'<mets><fileSec><fileGrp><file ID="f">{link}</file></fileGrp></fileSec></mets>')
-    (issue / "1.xml.gz").write_bytes(gzip.compress(page.encode()))
-    annotated.run("annotate", archive=issue, model=annotated.model, out=out)
+    archive, out = tmp_path / "archive", tmp_path / "annotations"
+    archive.mkdir()
+    (archive / "mets.xml").write_text(f'<mets><fileSec><fileGrp><file ID="f">{link}</file></fileGrp></fileSec></mets>')
+    (archive / "1.xml.gz").write_bytes(gzip.compress(page.encode()))
+    (archive / "news.srt").write_text("1\n00:00:03,100 --> 00:00:05,000\nHet regende weer in Gent.\n")
+    annotated.run("annotate", archive=archive, model=annotated.model, out=out)
+
+    texts = ["Het regende in Gent.", "Het regende weer in Gent."]
     annotated.run("export", annotations=out, format="text", out=tmp_path / "texts")
-    assert [row["text"] for row in json_lines(tmp_path / "texts")] == ["Het regende in Gent."]
-    assert [hit.snippet for hit in annotated.run("search", annotations=out, name="Gent").hits] == [
-        "Het regende in Gent."
+    assert [row["text"] for row in json_lines(tmp_path / "texts")] == texts
+    assert [hit.snippet for hit in annotated.run("search", annotations=out, name="Gent").hits] == texts
+    annotated.run("export", annotations=out, format="jsonl", with_places=True, out=tmp_path / "places")
+    assert [(row["text"], row["boxes"], row["time_start"]) for row in json_lines(tmp_path / "places")] == [
+        ("Gent", ["150,5,40,10"], None),
+        ("Gent", None, "00:00:03.100"),
     ]
