@@ -30,6 +30,7 @@ START = re.compile(b"|".join(_STARTS))
 """How an export begins, down to the order of its fields and the absence of spaces. Later releases must match it too."""
 
 _FORMULA = r"^([\t\r']|[\s\p{Z}]*[=+\-@＝＋－＠])"
+_GUARD = re.compile(r"^'(?=[\t\r']|\s*[=+\-@＝＋－＠])")
 
 
 def mention_table(documents: pa.RecordBatch, names: Names) -> pa.Table:
@@ -93,6 +94,11 @@ def as_csv(table: pa.Table, with_header: bool) -> bytes:
     pyarrow.csv.write_csv(cells, sink, pyarrow.csv.WriteOptions(include_header=False))
     header = "\ufeff" + ",".join(table.column_names) + "\n" if with_header else ""
     return header.encode() + sink.getvalue().to_pybytes()
+
+
+def unguarded(cell: str) -> str:
+    """Return a cell without the apostrophe that `as_csv` put in front. One as in 's-Hertogenbosch stays."""
+    return _GUARD.sub("", cell)
 
 
 def ccks_rows(documents: pa.RecordBatch, linking_models: Collection[str]) -> Iterator[dict[str, Any]]:

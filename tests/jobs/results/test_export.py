@@ -3,9 +3,11 @@ import gzip
 import json
 import shutil
 
+import pyarrow as pa
 import pytest
 
 from elcore.corpus import read_examples
+from elcore.formats.exports import as_csv, unguarded
 
 
 @pytest.fixture
@@ -35,6 +37,13 @@ def test_mentions_as_json_lines_and_csv(annotated, export):
     assert [(row["id"].removeprefix("'"), int(row["end"]), row["text"].removeprefix("'")) for row in cells] == [
         (row["id"], row["end"], row["text"]) for row in rows
     ]
+
+
+def test_a_guarded_cell_gives_its_value_back():
+    values = ["=1+1", " @home", "'s-Hertogenbosch", "''", "\tx", "-", "Gent"]
+    cells = [cell for (cell,) in csv.reader(as_csv(pa.table({"a": values}), with_header=False).decode().splitlines())]
+    assert [cell[0] for cell in cells] == [*"''''''", "G"]
+    assert list(map(unguarded, cells)) == list(map(unguarded, [*cells[:2], values[2], *cells[3:]])) == values
 
 
 def test_ccks_lines_can_be_trained_on(annotated, export):
