@@ -52,15 +52,11 @@ class Engine(ABC):
         self.put(name, pa.table({key: pa.array(values, pa.string()) for key, values in columns.items()}))
 
 
-def define_tables(engine: Engine, first_day: str | None = None, last_day: str | None = None) -> None:
-    """Define what the questions read. With a bound on the days, undated documents are left out.
+def define_documents(engine: Engine, first_day: str | None = None, last_day: str | None = None) -> None:
+    """Define two views. With a bound on the days, undated documents are left out.
 
     documents  `stored`, with a number for each `document`, and its `day`: the first that its date can mean
-    named      a row for each mention, with its `passage`, the search `key` of its spelling, and its `name`
-    spellings  how often each `name` has each `text` and `type`
-    names      how often each `name` is mentioned
-
-    A name is `entity:ID` for a linked mention, and `name:KEY` for any other.
+    found      a row for each mention, with its `passage`
     """
     bounds = [f"day {sign} '{day}'" for sign, day in ((">=", first_day), ("<=", last_day)) if day]
     engine.view(
@@ -75,10 +71,22 @@ def define_tables(engine: Engine, first_day: str | None = None, last_day: str | 
     engine.view(
         "found",
         f"""
-        SELECT document, year, id, date, day, text_hash, n_tokens, m.start, m['end'] AS stop, m.text, m.type, m.score,
-            m.entity_id, m.link_score, CAST(floor(m.start / {PASSAGE_CHARACTERS}) AS int) AS passage
+        SELECT document, year, id, date, day, text_hash, model_id, n_tokens, m.start, m['end'] AS stop, m.text, m.type,
+            m.score, m.entity_id, m.link_score, CAST(floor(m.start / {PASSAGE_CHARACTERS}) AS int) AS passage
         FROM (SELECT *, {engine.explode}(mentions) AS m FROM documents)""",
     )
+
+
+def define_tables(engine: Engine, first_day: str | None = None, last_day: str | None = None) -> None:
+    """Like `define_documents`, and then count the names.
+
+    named      `found`, with the search `key` of each spelling, and its `name`
+    spellings  how often each `name` has each `text` and `type`
+    names      how often each `name` is mentioned
+
+    A name is `entity:ID` for a linked mention, and `name:KEY` for any other.
+    """
+    define_documents(engine, first_day, last_day)
     name = "coalesce('entity:' || entity_id, 'name:' || key) AS name"
     engine.keep("counted", "SELECT text, entity_id, type, count(*) AS mentions FROM found GROUP BY ALL")
     engine.keep("search_keys", "SELECT text, search_key(text) AS key FROM (SELECT DISTINCT text FROM counted)")

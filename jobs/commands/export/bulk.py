@@ -19,7 +19,7 @@ from elcore.errors import InputError
 from jobs.annotations.years import parse_years
 from jobs.commands.export.bulk_format import MAPPING, SOURCES, as_sources
 from jobs.commands.export.entity_names import EntityNames, hash_names
-from jobs.commands.export.parts import publishing, write_lines
+from jobs.commands.export.parts import write_lines
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.export.summary import ExportSummary
 from jobs.commands.shared.results import Results
@@ -45,7 +45,7 @@ def write_bulk(settings: ExportSettings, results: Results) -> ExportSummary:
     allowed = parse_years(settings.years) if settings.years else before.keys() | now.keys()
     years = [year for year in allowed if now.get(year) is None or before.get(year) != now[year]]
     signatures = {year: each for year, each in before.items() if year not in years} | now
-    with publishing(settings.out, _KIND, results, {"years": signatures}) as staging:
+    with results.publishing(settings.out, _KIND, {"years": signatures}) as staging:
         kept, compared = indexed.where(~F.col("y").isin(years)), indexed.where(F.col("y").isin(years))
         current = _sources(settings, results, years).persist(StorageLevel.DISK_ONLY)
         changed = current.join(compared, ["_id", "fingerprint"], "left_anti")

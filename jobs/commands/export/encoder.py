@@ -28,7 +28,7 @@ def exported_documents(settings: ExportSettings, results: Results) -> "DataFrame
 
 
 class Encoder:
-    """Writes any format but `bulk`."""
+    """Writes the formats that have lines for each document."""
 
     def __init__(self, settings: ExportSettings, results: Results) -> None:
         self._format, self._max_keywords = settings.format, settings.max_keywords

@@ -1,9 +1,6 @@
 """An export as a folder of files. The executors write it."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, Observation
@@ -13,14 +10,12 @@ from elcore.formats.tasks import Batches
 from jobs.commands.export.encoder import Encoder, exported_documents
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.export.summary import ExportSummary
-from jobs.commands.shared.out_file import refuse_inside_output
 from jobs.commands.shared.results import Results
 from jobs.storage import locate
-from jobs.storage.publish import publish
 
 
 def write_parts(settings: ExportSettings, results: Results) -> ExportSummary:
-    with publishing(settings.out, "export", results) as staging:
+    with results.publishing(settings.out, "export") as staging:
         encoder, seen = Encoder(settings, results), Observation()
         measures = F.count("*").alias("documents"), F.sum(F.size("mentions")).alias("mentions")
         counted = exported_documents(settings, results).observe(seen, *measures)
@@ -29,14 +24,6 @@ def write_parts(settings: ExportSettings, results: Results) -> ExportSummary:
         summary = ExportSummary(out=settings.out, files=n_files, **counts)
         summary.expect(results.documents().count())
     return summary
-
-
-def publishing(
-    out: str, kind: str, results: Results, details: Mapping[str, Any] | None = None
-) -> AbstractContextManager[str]:
-    """Return a block whose staging folder becomes `out`."""
-    refuse_inside_output(*locate(out, results.spark))
-    return publish(out, kind, results.spark, details)
 
 
 def write_lines(lines: DataFrame, folder: str, suffix: str) -> int:

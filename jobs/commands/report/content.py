@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 
 from elcore.formats.records import ArchiveFile
 from jobs.answers.association import companions
+from jobs.answers.draws import draw_mentions
 from jobs.answers.engine import Engine, define_tables
 from jobs.answers.excerpts import Snippet, Stretch, around, snippet, whole_words
 from jobs.answers.names import Name, describe
 from jobs.answers.timeline import Count, Period, Timeline
 from jobs.commands.report.clusters import read_clusters
-from jobs.commands.report.draws import SAMPLE_CHARACTERS, Sample, draw_mentions, draw_samples
 from jobs.commands.report.drift import Year, yearly
 from jobs.commands.report.problems import doubtful_links, reject_reasons
+from jobs.commands.report.samples import SAMPLE_CHARACTERS, Sample, draw_samples
 from jobs.commands.shared.results import Results
 
 MAX_NAMES = 500
 _PASSAGES, _COMPANIONS = 3, 8
-_BYTES_FOR_ONE_CORE = 1 << 29
-"""From about this size on, Spark's cores read the archive sooner than this process does."""
 
 
 class Passage(NamedTuple):
@@ -80,7 +79,7 @@ def gather(engine: Engine, results: Results, features: str | None) -> Content:
     quoted = [mention for mentions in drawn.values() for mention in mentions]
     files = results.files_of([*quoted, *(sample.document for sample in samples)])
     stretches = [*map(around, quoted), *(sample.stretch for sample in samples)]
-    texts = results.excerpts(stretches, files, in_parallel=sum(file.size for file in files) > _BYTES_FOR_ONE_CORE)
+    texts = results.excerpts(stretches, files, may_start_spark=True)
 
     def passages(subject: str) -> list[Passage]:
         return [Passage(mention, found) for mention in drawn[subject] if (found := snippet(mention, texts))]

@@ -6,9 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from elcore.formats.exports import as_csv
+from elcore.rules.file import COLUMNS as RULE_COLUMNS
 from jobs.commands.report.content import Content
-
-RULE_COLUMNS = ("action", "name", "type", "entity_id", "near", "from", "until", "note")
 
 
 def names_csv(content: Content, linked: bool) -> str:

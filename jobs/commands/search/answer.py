@@ -1,7 +1,8 @@
 """What `search` returns, and how a terminal shows it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -115,12 +116,8 @@ class Answer(Summary):
             heading = f"{hit.date or 'undated'}  {hit.id}  ({_counted(hit.mentions, 'mention')})"
             console.print("\n" + _harmless(heading), style="cyan")
             console.print(hit.highlighted(), soft_wrap=False)
-        if highest := max((each.per_million for each in self.timeline), default=0):
-            rows = (
-                [each.period, each.documents, each.mentions, each.per_million, _bar(each.per_million / highest)]
-                for each in self.timeline
-            )
-            _table(console, ["Over time"], ["documents", "mentions", "per million tokens"], rows, last="")
+        heads = ["documents", "mentions", "per million tokens"]
+        _table(console, ["Over time"], heads, _timeline_rows(self.timeline), last="")
         together = ([*each.cells(), each.together, each.lift] for each in self.companions)
         _table(console, ["Appears with", *_NAME_HEADS], ["together", "times chance"], together)
         _table(console, ["See also", *_NAME_HEADS], ["mentions"], ([*x.cells(), x.mentions] for x in self.related))
@@ -184,8 +181,17 @@ def _cell(value: str | int | float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
 
 
-def _bar(share: float) -> str:
-    return "█" * round(_BAR_WIDTH * share)
+def _timeline_rows(timeline: list[Moment]) -> Iterator[list[Any]]:
+    """Yield a row with a bar for each period, but only one for a run of periods without a mention."""
+    highest = max((each.per_million for each in timeline), default=0)
+    for is_empty, run in groupby(timeline if highest else [], lambda each: not each.mentions):
+        moments = list(run)
+        if is_empty and len(moments) > 1:
+            yield [f"{moments[0].period} to {moments[-1].period}", 0, 0, 0.0, ""]
+            continue
+        for each in moments:
+            bar = "█" * round(_BAR_WIDTH * each.per_million / highest)
+            yield [each.period, each.documents, each.mentions, each.per_million, bar]
 
 
 def _counted(number: int, noun: str) -> str:

@@ -18,10 +18,10 @@ _HEAD_BYTES = 4096
 
 
 class FileKind(NamedTuple):
-    """`start` matches how every release has begun such a file."""
+    """`start` matches how every release has begun such a file. Without it, no file is replaced."""
 
     name: str
-    start: re.Pattern[bytes]
+    start: re.Pattern[bytes] | None
 
 
 @contextmanager
@@ -61,12 +61,14 @@ def _refuse_foreign(fs: FileSystem, target: str, kind: FileKind) -> None:
         return
     if fs.is_folder(target):
         raise InputError(f"{target}: is a folder. Give --out the name of a file.")
+    if kind.start is None:
+        raise InputError(f"{target}: exists, and a {kind.name} may have been edited. Choose another --out.")
     existing = fs.download(target)
-    if not (existing.is_file() and _is_empty_or_ours(existing, kind)):
+    if not (existing.is_file() and _is_empty_or_starts(existing, kind.start)):
         raise InputError(f"{target}: exists and is not an earlier {kind.name}. Choose another --out, or delete it.")
 
 
-def _is_empty_or_ours(path: Path, kind: FileKind) -> bool:
+def _is_empty_or_starts(path: Path, start: re.Pattern[bytes]) -> bool:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES) + file.readline(MAX_ROW_CHARACTERS)
-    return not head or kind.start.match(head) is not None
+    return not head or start.match(head) is not None

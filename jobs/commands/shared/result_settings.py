@@ -12,5 +12,5 @@ class ResultSettings(ArchiveOptions):
     archive: str | None = Field(
         None, description="Where the texts are. Default: the files that annotate read, with its options."
     )
-    kb: str | None = Field(None, description="The KB that names the entities. Default: that of the model used.")
+    kb: str | None = Field(None, description="The KB that names the entities. Default: the one that annotate used.")
     years: Years = None

@@ -19,16 +19,17 @@ from jobs.annotations.years import UNDATED, parse_years
 from jobs.answers.engine import Engine
 from jobs.answers.excerpts import EXCERPT, Stretch, cut_excerpts
 from jobs.answers.local_engine import LocalEngine
-from jobs.commands.shared.out_file import FileKind, writing_file
+from jobs.commands.shared.out_file import FileKind, refuse_inside_output, writing_file
 from jobs.commands.shared.result_settings import ResultSettings
 from jobs.commands.shared.summary import progress
 from jobs.storage import FileSystem, is_remote, locate
 from jobs.storage.listing import list_files
-from jobs.storage.publish import local_folder, read_manifest
+from jobs.storage.publish import local_folder, publish, read_manifest
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+_BYTES_FOR_ONE_CORE = 1 << 29
 _SUBMITTED = "PYSPARK_GATEWAY_PORT"
 _SPARK_IS_SET_UP = {_SUBMITTED, "SPARK_HOME", "SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR"}
 
@@ -109,14 +110,15 @@ class Results:
         return self._given_files or self.output.sources(years, {each["id"] for each in documents})
 
     def excerpts(
-        self, stretches: Iterable[Stretch], files: list[ArchiveFile], in_parallel: bool = False
+        self, stretches: Iterable[Stretch], files: list[ArchiveFile], may_start_spark: bool = False
     ) -> dict[Stretch, str]:
-        """Return the stretches whose text these files hold. Spark reads them if it has to, or if `in_parallel`."""
+        """Return the stretches whose text these files hold. Spark reads them if it must, or may and is faster."""
         missing, found = set(stretches), {}
         if not missing:
             return {}
         cut = partial(cut_excerpts, frozenset(missing))
-        if files and (in_parallel or self.on_spark or any(is_remote(file.path) for file in files)):
+        is_faster = may_start_spark and sum(file.size for file in files) > _BYTES_FOR_ONE_CORE
+        if files and (is_faster or self.on_spark or any(is_remote(file.path) for file in files)):
             from pyspark.sql.pandas.types import from_arrow_schema
 
             from jobs.spark.archive import map_archive
@@ -137,8 +139,8 @@ class Results:
     @cached_property
     def kb_folder(self) -> Path | None:
         """A local folder for `KnowledgeBase.load`."""
-        if self.settings.kb:
-            folder = local_folder(self.settings.kb, self.spark if is_remote(self.settings.kb) else None)
+        given = self.settings.kb
+        if folder := self._local_folder(given) if given else self._recorded_folder(self.ledger.kb, "KB"):
             KnowledgeBase.open(folder)  # Refuses what is not a KB.
             return folder / INDEX_FOLDER
         in_model = self._model and self._model / "linker" / "kb"
@@ -152,6 +154,11 @@ class Results:
     def language(self) -> str | None:
         return read_about(self._model)["language"] if self._model else None
 
+    @cached_property
+    def types(self) -> list[str]:
+        """Those that the model can find."""
+        return read_about(self._model)["types"] if self._model else []
+
     def writing(self, out: str, kind: FileKind) -> AbstractContextManager[IO[bytes]]:
         """Return a block whose file becomes `out` if it ends without an error."""
         fs, target = self.locate(out)
@@ -160,6 +167,12 @@ class Results:
         if any(plain in (file.path, *file.pages) for file in files):
             raise InputError(f"{out}: is a file of the archive. Choose another --out.")
         return writing_file(fs, target, kind)
+
+    def publishing(self, out: str, kind: str, details: Mapping[str, Any] | None = None) -> AbstractContextManager[str]:
+        """Return a block whose staging folder becomes `out` if it ends without an error."""
+        fs, target = self.locate(out)
+        refuse_inside_output(fs, target)
+        return publish(target, kind, details=details)
 
     def _files_in(self, years: Collection[int] | None) -> list[ArchiveFile]:
         files = self._given_files or self.ledger.archive_files(self.years if years is None else years)
@@ -173,12 +186,17 @@ class Results:
 
     @cached_property
     def _model(self) -> Path | None:
-        path = self.ledger.model
+        return self._recorded_folder(self.ledger.model, "model")
+
+    def _recorded_folder(self, path: str | None, kind: str) -> Path | None:
         try:
-            return local_folder(path, self.spark if is_remote(path) else None) if path else None
+            return self._local_folder(path) if path else None
         except InputError:
-            progress(f"The model is no longer at {path}. Pass --kb to show the names of entities.")
+            progress(f"The {kind} is no longer at {path}. Pass --kb to show the names of entities.")
             return None
+
+    def _local_folder(self, path: str) -> Path:
+        return local_folder(path, self.spark if is_remote(path) else None)
 
 
 def _is_remote(annotations: str) -> bool:
