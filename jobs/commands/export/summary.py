@@ -7,13 +7,14 @@ from jobs.commands.shared.summary import Summary, progress
 class ExportSummary(Summary):
     """`without_text` counts documents that were left out because the archive no longer has the annotated text.
 
-    `files` is for a folder. `unchanged` and `removed` are for `--since`.
+    `names` is for a list of names, and `files` for a folder. `unchanged` and `removed` are for `--since`.
     """
 
     out: str
     documents: int = 0
     mentions: int = 0
     without_text: int = 0
+    names: int | None = None
     files: int | None = None
     unchanged: int | None = None
     removed: int | None = None
