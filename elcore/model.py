@@ -1,17 +1,18 @@
 """A trained model: texts in, mentions out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 
 from elcore.arrays import budget_groups, offsets_of, row_at, row_sums, rows_of
+from elcore.budget import Budget
 from elcore.devices import choose_device, threads_for
 from elcore.errors import InputError
 from elcore.kb import KnowledgeBase
@@ -29,6 +30,13 @@ from elcore.text.tokenizer import Texts, as_texts
 
 # In characters. A longer document is read in passages, and context does not reach across them.
 _PASSAGE_LIMIT = {False: 500_000, True: 100_000}  # By whether each character is a token.
+_GPU_THREADS = 3
+
+
+class _Batch(NamedTuple):
+    mentions: pa.StructArray
+    counts: np.ndarray  # [3, passages]: of mentions, of tokens and of unknown tokens
+    rules: pa.ListArray  # Those that fired in each passage.
 
 
 class Model:
@@ -39,7 +47,8 @@ class Model:
         self.tokenizer = tagger.tokenizer
         self.rules: RuleBook | None = None
         self._passage_limit = _PASSAGE_LIMIT[self.tokenizer.by_character]
-        self._batch_characters = 2 * self._passage_limit
+        self._budget = Budget(2 * self._passage_limit)
+        self._turn = Lock()  # At the encoder and the linker, which have caches.
 
     @classmethod
     def load(
@@ -86,17 +95,15 @@ class Model:
         if earlier is not None:
             about = about.append_column("mentions", earlier.field("mentions"))
         about = about.take(rows_of(documents))
-        mentions, counts, fired = [pa.array([], MENTION)], [np.zeros((3, 0), np.int64)], []
-        for rows, tokens in self._tokenized(passages):
-            for found, counted, rules in self._annotate_or_halve(tokens, origins[rows], about[rows]):
-                mentions.append(found)
-                counts.append(counted)
-                fired.append(rules)
+        batches = self._in_batches(passages, lambda tokens, rows: self._annotate(tokens, origins[rows], about[rows]))
+        mentions = pa.concat_arrays([pa.array([], MENTION), *(batch.mentions for batch in batches)])
+        counts = [np.zeros((3, 0), np.int64), *(batch.counts for batch in batches)]
         n_mentions, n_tokens, n_unknown = (row_sums(values, documents) for values in np.hstack(counts))
-        lists = pa.ListArray.from_arrays(offsets_of(n_mentions).astype(np.int32), pa.concat_arrays(mentions))
+        lists = pa.ListArray.from_arrays(offsets_of(n_mentions).astype(np.int32), mentions)
         columns = [lists, n_tokens.astype(np.int32), n_unknown.astype(np.int32)]
         if not self.rules:
             return pa.StructArray.from_arrays(columns, fields=ANNOTATION)
+        fired = [batch.rules for batch in batches]
         rules = by_document(fired, documents, None if earlier is None else earlier.field(RULES.name))
         return pa.StructArray.from_arrays([*columns, rules], fields=[*ANNOTATION, RULES])
 
@@ -107,16 +114,18 @@ class Model:
 
     def find(self, tokens: Tokens) -> tuple[Spans, np.ndarray]:
         """Return the mentions and their scores, before any rule."""
-        spans, scores = self.tagger.tag(tokens)
-        if self.linker:
+        spans, scores = self.tagger.tag(tokens, self._turn)
+        if not self.linker:
+            return spans, scores
+        with self._turn:
             return self.linker.complete(tokens, spans, scores, self.tagger.architecture.types)
-        return spans, scores
 
     def link(self, tokens: Tokens, spans: Spans, dates: Any, collections: Any) -> tuple[pa.Array, pa.Array]:
         """Return each mention's entity id and link score, before any rule."""
         if not self.linker or not len(spans.first):
             return pa.nulls(len(spans.first), pa.string()), pa.nulls(len(spans.first), pa.float32())
-        entities, confidences = self.linker.link(tokens, spans, self.types, dates, collections)
+        with self._turn:
+            entities, confidences = self.linker.link(tokens, spans, self.types, dates, collections)
         return entities, pa.array(confidences, pa.float32(), from_pandas=True)
 
     def cut(self, texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -129,42 +138,23 @@ class Model:
         ]
         return passages, np.concatenate(starts, dtype=np.int32), offsets_of(list(map(len, starts)))
 
-    def _tokenized(self, passages: list[str]) -> Iterator[tuple[slice, Tokens]]:
-        """Yield batches. With a GPU, a thread tokenizes the next batch while this one is annotated."""
-        cuts = budget_groups(np.fromiter(map(len, passages), np.int64, len(passages)), self._batch_characters)
-        batches = [slice(first, stop) for first, stop in pairwise(cuts.tolist())]
-        if not self.tagger.calibration.is_cuda or len(batches) < 2:
-            yield from ((rows, self.tokenizer(passages[rows])) for rows in batches)
-            return
-        with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(self.tokenizer, passages[batches[0]])
-            for rows, following in pairwise(batches):
-                tokens, coming = coming.result(), pool.submit(self.tokenizer, passages[following])
-                yield rows, tokens
-            yield batches[-1], coming.result()
+    def _in_batches(self, passages: list[str], work: Callable[[Tokens, slice], _Batch]) -> list[_Batch]:
+        """Tokenize runs of passages and work on them. With a GPU, threads prepare and finish batches side by side."""
+        sizes = np.fromiter(map(len, passages), np.int64, len(passages))
+        cuts = budget_groups(sizes, self._budget.most).tolist()
 
-    def _annotate_or_halve(
-        self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
-    ) -> list[tuple[pa.StructArray, np.ndarray, pa.ListArray]]:
-        """Annotate a batch. If the GPU runs out of memory, halve it, and later batches too."""
-        try:
-            with threads_for(self.tagger.architecture.preset):
-                return [self._annotate_batch(tokens, origins, about)]
-        except torch.OutOfMemoryError:
-            if len(origins) == 1:
-                raise
-        torch.cuda.empty_cache()
-        self._batch_characters = min(self._batch_characters, sum(map(len, tokens.texts)) // 2)
-        return [
-            result
-            for rows in (slice(len(origins) // 2), slice(len(origins) // 2, None))
-            for result in self._annotate_or_halve(self.tokenizer(tokens.texts[rows]), origins[rows], about[rows])
-        ]
+        def within_memory(first: int, stop: int) -> list[_Batch]:
+            def work_on(part: slice) -> _Batch:
+                rows = slice(first + part.start, first + part.stop)
+                return work(self.tokenizer(passages[rows]), rows)
 
-    def _annotate_batch(
-        self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch
-    ) -> tuple[pa.StructArray, np.ndarray, pa.ListArray]:
-        """Return all mentions, [3, passages] counts (mentions, tokens, unknown tokens) and each passage's rules."""
+            return self._budget.spend(sizes[first:stop], work_on)
+
+        with threads_for(self.tagger.architecture.preset), ThreadPoolExecutor(_GPU_THREADS) as pool:
+            each = pool.map if self.tagger.calibration.is_cuda and len(cuts) > 2 else map
+            return list(chain.from_iterable(each(within_memory, cuts[:-1], cuts[1:])))
+
+    def _annotate(self, tokens: Tokens, origins: np.ndarray, about: pa.RecordBatch) -> _Batch:
         types, fired = self.types, []
         if self.rules:
             matches = self.rules.match(tokens, about["dates"])
@@ -190,7 +180,7 @@ class Model:
             link_scores,
         ]
         counts = np.bincount(passage, minlength=len(origins)), np.diff(tokens.documents), self._count_unknown(tokens)
-        return pa.StructArray.from_arrays(columns, fields=MENTION), np.stack(counts), by_passage(fired, tokens)
+        return _Batch(pa.StructArray.from_arrays(columns, fields=MENTION), np.stack(counts), by_passage(fired, tokens))
 
     def _count_unknown(self, tokens: Tokens) -> np.ndarray:
         lexicon, words = self.tagger.lexicon, tokens.words

@@ -20,17 +20,20 @@ def share_in_document(outputs: Tensor, tokens: Tokens) -> Tensor:
     n_scores = (outputs.shape[1] - 2) // 2
     own, message, gates = outputs.split((n_scores, n_scores, 2), 1)
     send_gate, receive_gate = (0.5 + 0.5 * torch.nn.functional.softsign(gates)).split(1, 1)
-    groups, n_groups = _same_word(tokens)
-    groups = groups.to(outputs.device)
+    groups, n_groups = _same_word(tokens, outputs.device)
     sent = torch.cat((message * send_gate, send_gate), 1)
     received = sent.new_zeros(n_groups, n_scores + 1).index_add(0, groups, sent).index_select(0, groups) - sent
     return own + received[:, :-1] * (receive_gate / (received[:, -1:] + 0.25))
 
 
-def _same_word(tokens: Tokens) -> tuple[Tensor, int]:
+def _same_word(tokens: Tokens, device: torch.device) -> tuple[Tensor, int]:
     """Number the distinct (document, key) pairs. A Chinese character is told apart by its word too."""
     columns = [tokens.document_of_token, hash_strings(tokens.keys)[tokens.forms]]
     if tokens.segmented is not None:
         columns.append(hash_strings(tokens.words.keys)[tokens.words.forms[tokens.word_of_token]])
-    encoded = pa.array(combine(0, *columns)).dictionary_encode()
+    hashes = combine(0, *columns)
+    if device.type == "cuda":  # Which sorts faster than a CPU hashes.
+        distinct, groups = torch.from_numpy(hashes.view("int64")).to(device).unique(return_inverse=True)
+        return groups, len(distinct)
+    encoded = pa.array(hashes).dictionary_encode()
     return torch.from_numpy(encoded.indices.to_numpy().astype("int64")), len(encoded.dictionary)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +32,7 @@ Preset = Literal["crf", "lstm", "transformer"]
 HeadName = Literal["crf", "pointer"]
 _STORED_APART = ("encoder.network.", "spotter.")
 _NAME_TYPES = "name_types.arrow"
+_ANY_TIME = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,16 @@ class Tagger(nn.Module):
         return share_in_document(outputs, tokens) if self.architecture.context else outputs
 
     @torch.no_grad()
-    def tag(self, tokens: Tokens) -> tuple[Spans, np.ndarray]:
-        """Return the mentions in order, labelled by index into `architecture.types`, and the probability of each."""
+    def tag(self, tokens: Tokens, turn: AbstractContextManager[object] = _ANY_TIME) -> tuple[Spans, np.ndarray]:
+        """Return the mentions in order, labelled by index into `architecture.types`, and the probability of each.
+
+        Threads that tag at once must share a lock as their `turn`, since the encoder has caches.
+        """
         if not len(tokens):
             return Spans(*np.zeros((3, 0), np.int64)), np.zeros(0, np.float32)
-        scores = self(tokens, self.dictionary)
+        with turn:
+            scores = self(tokens, self.dictionary)
+        scores = scores.cpu()
         spans, probabilities = self.head.decode(scores, tokens.sentences)
         spans = trimmed(tokens, spans)
         kept = could_be_names(tokens, spans)

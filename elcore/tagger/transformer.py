@@ -1,17 +1,19 @@
 """A pretrained transformer as the encoder. It reads whole documents, in overlapping windows."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from elcore.arrays import budget_groups, length_buckets, offsets_of, ranges, rows_of
+from elcore.arrays import length_buckets, offsets_of, ranges, rows_of
+from elcore.budget import Budget
 from elcore.devices import mixed_precision
+from elcore.tagger.cache import SpellingCache
 from elcore.tagger.embedder import apply_exactly
 from elcore.tagger.encoders import Encoder
 from elcore.tagger.lexicon import Lexicon
@@ -21,9 +23,12 @@ from elcore.text import PhraseMatcher, Tokens
 
 WINDOW, MARGIN = 256, 24  # In pieces. A token has at least MARGIN of them on each side, where its document does.
 _MAX_PIECES = 12
-_PAD_TO = 8
+_PAD_TO = {"cpu": 8, "cuda": 32}
+_SPARE_POSITIONS = 8  # RoBERTa's positions start at 2.
 _CALL_COST = 150  # What one more call costs in training on a CPU, in pieces of padding.
 _BATCH_PIECES = {"cpu": 1024, "cuda": 32768}
+# Not cuDNN's kernel, which is compiled anew for each shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TransformerEncoder(Encoder):
@@ -45,9 +50,11 @@ class TransformerEncoder(Encoder):
         self.register_buffer("tag_columns", torch.zeros(n_scores, n_labels))
         self._is_ready_made = n_labels > 0
         self._before, self._after = splitter.frame()
-        # RoBERTa's positions start at 2.
-        self._window = min(WINDOW, getattr(network.config, "max_position_embeddings", WINDOW + _PAD_TO) - _PAD_TO)
-        self._window -= len(self._before) + len(self._after)
+        limit = getattr(network.config, "max_position_embeddings", WINDOW + _SPARE_POSITIONS)
+        self._positions = min(WINDOW, limit - _SPARE_POSITIONS)
+        self._window = self._positions - len(self._before) - len(self._after)
+        self._split = SpellingCache(self._split_anew)
+        self._budgets = {kind: Budget(n_pieces) for kind, n_pieces in _BATCH_PIECES.items()}
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
         scores = self.label_scores(tokens)
@@ -65,47 +72,63 @@ class TransformerEncoder(Encoder):
         window = np.searchsorted(cores, first_piece[:-1], side="right") - 1
         by_window = np.searchsorted(window, np.arange(len(starts) + 1))
         device = self.output.weight.device
-        outputs, order = [], []
-        for batch, width in self._batches(stops - starts + len(self._before) + len(self._after)):
-            ids, mask = self._frame(pieces, starts[batch], stops[batch], width)
-            # On a CPU the fused attention kernel has a slow backward pass.
-            plain = sdpa_kernel(SDPBackend.MATH) if self.training and device.type == "cpu" else nullcontext()
-            with mixed_precision(device), plain:
-                states = self.network(input_ids=ids.to(device), attention_mask=mask.to(device)).last_hidden_state
+
+        def read_windows(batch: np.ndarray, width: int, part: slice) -> tuple[Tensor, np.ndarray]:
+            """Return the outputs of the tokens in the windows' cores, and those tokens."""
+            batch = batch[part]
             wanted = ranges(by_window[batch], by_window[batch + 1])
             rows = np.repeat(np.arange(len(batch)), by_window[batch + 1] - by_window[batch])
-            outputs.append(layer(states[rows, first_piece[wanted] - starts[batch][rows] + len(self._before)].float()))
-            order.append(wanted)
-        return torch.cat(outputs)[np.argsort(np.concatenate(order))]
+            slots = rows * width + first_piece[wanted] - starts[batch][rows] + len(self._before)
+            arrays = (*self._frame(pieces, starts[batch], stops[batch], width), slots)
+            ids, mask, chosen = (torch.from_numpy(array).to(device) for array in arrays)
+            # On a CPU the fused attention kernel has a slow backward pass.
+            kernels = [SDPBackend.MATH] if self.training and device.type == "cpu" else _ATTENTION
+            with mixed_precision(device), sdpa_kernel(kernels):
+                states = self.network(input_ids=ids, attention_mask=mask).last_hidden_state
+            return layer(states.flatten(0, 1).index_select(0, chosen).float()), wanted
+
+        results = []
+        for batch, width in self._groups(stops - starts + len(self._before) + len(self._after)):
+            work = partial(read_windows, batch, width)
+            budget = self._budgets[device.type]
+            results += [work(slice(None))] if self.training else budget.spend(np.full(len(batch), width), work)
+        outputs, order = zip(*results, strict=True)
+        return torch.cat(outputs)[np.argsort(np.concatenate(order), kind="stable")]
 
     def _pieces(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """Return all pieces, and the offsets of each token's. A token that the encoder cannot spell becomes `?`."""
+        """Return all pieces, and the offsets of each token's."""
         spellings, forms = restored_spellings(tokens, self.splitter, self.lexicon, self._spot, self._is_ready_made)
+        distinct = spellings.dictionary_encode()
+        (known,), rows = self._split(distinct.dictionary)
+        table = known.numpy()[rows[distinct.indices.to_numpy()]]
+        counts = (table != NO_PIECE).sum(1)[forms]
+        firsts = forms.astype(np.int64) * _MAX_PIECES
+        return table.ravel()[ranges(firsts, firsts + counts)], offsets_of(counts)
+
+    def _split_anew(self, spellings: pa.StringArray) -> list[Tensor]:
+        """A token that the encoder cannot spell becomes `?`."""
         table = self.splitter(spellings, _MAX_PIECES)
         table[table[:, 0] == NO_PIECE, 0] = self.splitter.unspellable
-        padded = table[forms]
-        return padded[padded != NO_PIECE], offsets_of((padded != NO_PIECE).sum(1))
+        return [torch.from_numpy(table)]
 
-    def _batches(self, lengths: np.ndarray) -> list[tuple[np.ndarray, int]]:
+    def _groups(self, lengths: np.ndarray) -> list[tuple[np.ndarray, int]]:
         """Group windows. In annotation a window's padding follows from its own length, never from its neighbours'."""
         if self.training:
             return [(batch, int(lengths[batch[0]])) for batch in length_buckets(lengths, _CALL_COST)]
-        widths = -(-lengths // _PAD_TO) * _PAD_TO
-        order = np.argsort(widths, kind="stable")
-        budget = _BATCH_PIECES[self.output.weight.device.type]
-        return [
-            (batch, int(widths[batch[0]]))
-            for alike in np.split(order, np.flatnonzero(np.diff(widths[order])) + 1)
-            for batch in np.split(alike, budget_groups(widths[alike], budget)[1:-1])
-        ]
+        step = _PAD_TO[self.output.weight.device.type]
+        widths = np.minimum(-(-lengths // step) * step, self._positions)
+        return [(np.flatnonzero(widths == width), width) for width in np.unique(widths).tolist()]
 
-    def _frame(self, pieces: np.ndarray, starts: np.ndarray, stops: np.ndarray, width: int) -> tuple[Tensor, Tensor]:
+    def _frame(
+        self, pieces: np.ndarray, starts: np.ndarray, stops: np.ndarray, width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return [windows, width]: the pieces between the special ones, and which of them are not padding."""
         ids = np.full((len(starts), width), self.network.config.pad_token_id or 0)
-        mask = np.zeros_like(ids)
-        for row, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-            framed = np.concatenate((self._before, pieces[start:stop], self._after))
-            ids[row, : len(framed)], mask[row, : len(framed)] = framed, 1
-        return torch.from_numpy(ids), torch.from_numpy(mask)
+        columns, ends = np.arange(width), (stops - starts + len(self._before))[:, None]
+        ids[:, : len(self._before)] = self._before
+        ids[(columns >= len(self._before)) & (columns < ends)] = pieces[ranges(starts, stops)]
+        ids[np.arange(len(starts))[:, None], ends + np.arange(len(self._after))] = self._after
+        return ids, (columns < ends + len(self._after)).astype(np.int64)
 
 
 def windows(documents: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,8 @@ import pyarrow as pa
 import pytest
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer as PieceTokenizer
-from tokenizers import models, pre_tokenizers, processors
-from transformers import BertConfig, BertModel
 
 import elcore
-import jobs
-from elcore.corpus import read_examples
 from elcore.errors import InputError
 from elcore.model import Model
 from elcore.scoring import tagging_scores
@@ -23,61 +17,10 @@ from elcore.tagger import int8
 from elcore.tagger.context import share_in_document
 from elcore.tagger.transformer import windows
 from elcore.text import Tokenizer
-from elcore.training import presets
 from elcore.training.base import with_types
 from elcore.training.layouts import joined
 from elcore.training.recipe import Recipe, train
-
-SAMPLE = Path(jobs.__file__).parent / "sample"
-KINDS = [("nl", "crf", "crf"), ("nl", "lstm", "crf"), ("zh", "lstm", "pointer"), ("nl", "transformer", "crf")]
-
-
-def examples(language, split):
-    return read_examples(SAMPLE / language / f"{split}.jsonl")
-
-
-def texts_of(language):
-    return [example.text for example in examples(language, "dev")]
-
-
-def recipe(language="nl", preset="lstm", **options):
-    return Recipe(Tokenizer(language), examples(language, "train"), examples(language, "dev"), preset, **options)
-
-
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    """A BERT of two small layers, whose 64 positions make most documents need several windows."""
-    folder = tmp_path_factory.mktemp("encoder")
-    splitter = pre_tokenizers.BertPreTokenizer()
-    text = " ".join(example.text for language in ("nl", "zh") for example in examples(language, "train"))
-    known = {word for word, _ in splitter.pre_tokenize_str(text)} | set(text) | {f"##{letter}" for letter in text}
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted(known)]
-    pieces = PieceTokenizer(models.WordPiece({piece: row for row, piece in enumerate(vocabulary)}, unk_token="[UNK]"))
-    pieces.pre_tokenizer = splitter
-    pieces.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    pieces.save(str(folder / "tokenizer.json"))
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
-    BertModel(BertConfig(vocab_size=pieces.get_vocab_size(), max_position_embeddings=64, **sizes)).save_pretrained(
-        folder
-    )
-    return str(folder)
-
-
-@pytest.fixture(scope="module")
-def trained(encoder, tmp_path_factory):
-    @cache
-    def build(language, preset, head):
-        with pytest.MonkeyPatch.context() as patch:  # This encoder starts from nothing, so it needs a higher rate.
-            defaults = presets.PRESETS["transformer"]
-            faster = presets.Schedule(20, 20, rate=1e-2, pretrained_rate=5e-3)
-            patch.setitem(presets.PRESETS, "transformer", defaults._replace(schedule=faster))
-            model, _ = train(recipe(language, preset, head=head, encoder=encoder, epochs=20), lambda _: None)
-        folder = tmp_path_factory.mktemp("model")
-        model.save(folder)
-        return model, folder, elcore.load(folder)
-
-    return build
+from tests.elcore.small_models import KINDS, examples, recipe, texts_of
 
 
 @pytest.mark.parametrize("kind", KINDS, ids="-".join)
@@ -173,19 +116,6 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     torch.testing.assert_close(resumed.tagger.state_dict(), undisturbed.tagger.state_dict(), rtol=0, atol=0)
     other_seed, _ = train(recipe(epochs=5, seed=1), lambda _: None)
     assert not torch.equal(other_seed.tagger.head.transitions, resumed.tagger.head.transitions)
-
-
-def test_running_out_of_memory_halves_the_batch(trained, monkeypatch):
-    model = elcore.load(trained("nl", "lstm", "crf")[1])
-    expected, tag = model.annotate(texts_of("nl")), model.tagger.tag
-
-    def tag_small_batches(tokens):
-        if len(tokens.texts) > 4:
-            raise torch.OutOfMemoryError
-        return tag(tokens)
-
-    monkeypatch.setattr(model.tagger, "tag", tag_small_batches)
-    assert model.annotate(texts_of("nl")) == expected
 
 
 def test_a_full_cache_starts_afresh(trained):
