@@ -16,6 +16,7 @@ from elcore.formats.records import ArchiveFile, ReadOptions
 from elcore.formats.streams import Opener, open_local
 from jobs.storage import FileSystem, is_remote, locate
 from jobs.storage.publish import MANIFEST, load_manifest
+from jobs.storage.table_folders import refuse_tables
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -58,6 +59,7 @@ def list_archive(spark: "SparkSession | None", settings: ArchiveSource) -> Listi
     listing = _without(select_files(root, found, fs.opener(), None if is_glob else path), excluded)
     if not len(listing.table):
         raise InputError(f"{settings.archive}: no archive files here. Check --archive.")
+    refuse_tables(fs, root, listing.table["path"])
     return listing
 
 

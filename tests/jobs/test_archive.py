@@ -105,3 +105,21 @@ def test_a_file_whose_name_is_not_utf8_is_read(spark, tmp_path):
     (tmp_path / os.fsdecode(b"Belgi\xeb.txt")).write_text("Gent")
     rows = read_archive(spark, ArchiveSettings(archive=str(tmp_path))).collect()
     assert [(row.id, row.text) for row in rows] == [("Belgi\ufffd.txt", "Gent")]
+
+
+@pytest.mark.parametrize(
+    ("marker", "data", "kind"),
+    [
+        ("_delta_log/00000000000000000000.json", "year=2001", "Delta"),
+        (".hoodie/hoodie.properties", "year=2001", "Hudi"),
+        ("metadata/v1.metadata.json", "data/year=2001", "Iceberg"),
+    ],
+)
+@pytest.mark.parametrize("chosen", ["", "news", "news/{data}", "news/**/*.parquet", "news/{data}/a.parquet"])
+def test_a_table_is_not_read_as_loose_files(tmp_path, marker, data, kind, chosen):
+    for name in (marker, f"{data}/a.parquet"):
+        (tmp_path / "news" / name).parent.mkdir(parents=True)
+    (tmp_path / "news" / marker).write_text("{}")
+    pq.write_table(pa.table({"id": ["a"], "date": [2001], "text": ["Gent"]}), tmp_path / "news" / data / "a.parquet")
+    with pytest.raises(InputError, match=f"{kind} table"):
+        list_files(None, ArchiveSettings(archive=str(tmp_path / chosen.format(data=data))))
