@@ -17,6 +17,11 @@ if [[ $# == 0 || " $* " =~ \ (-h|--help)\  ]]; then
     exec "$python" "$root/scripts/driver.py" "${@/#-h/--help}"
 fi
 
+# Spark would read a properties file in place of the cluster's spark-defaults.conf.
+if [[ " ${options[*]:-} " == *" --properties-file"* ]]; then
+    options+=(--load-spark-defaults)
+fi
+
 # In client mode the driver runs here, whichever Python the executors are given.
 if [[ ! " ${options[*]:-} " =~ (deploy-mode|deployMode)[\ =]cluster\  ]]; then
     options=(--conf "spark.pyspark.driver.python=$python" ${options[@]+"${options[@]}"})
