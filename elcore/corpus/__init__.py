@@ -24,7 +24,7 @@ _OTHER_FORMATS = {
 def read_corpus(path: str | Path, options: LabelOptions) -> Corpus:
     """Read a labelled file, or brat's folder. A bad label or offset raises InputError with its file and line."""
     corpus = _reader(path, options.encoding)(path, options)
-    if not corpus.examples:
+    if not any(example.text.strip() for example in corpus.examples):
         skipped = "".join(f" {note.capitalize()}: {count:,}." for note, count in corpus.notes.items())
         raise InputError(f"{path}: holds no labelled text.{skipped}")
     return corpus

@@ -77,7 +77,9 @@ class _LineReader:
                 return None
             raise InputError(f"{self.path}:{line}: expected a token and a label, found {' '.join(cells)[:60]!r}.")
         word, tag = self.layout.split(cells)
-        if not TAG.fullmatch(tag) and self._can_skip(_GARBLED, _MAX_GARBLED_SHARE * self.n_rows):
+        if tag == "O" or TAG.fullmatch(tag):
+            return word or " ", tag
+        if self._can_skip(_GARBLED, _MAX_GARBLED_SHARE * self.n_rows):
             return None
         return word or " ", checked(tag, f"{self.path}:{line}")
 
@@ -123,7 +125,7 @@ def _cells(line: str) -> list[str]:
 
 def _is_comment(cells: list[str]) -> bool:
     """A `#` can also be a token."""
-    return bool(cells) and cells[0].split(" ")[0] == "#" and not any(map(TAG.fullmatch, [*cells[1:2], cells[-1]]))
+    return bool(cells) and cells[0][:2] in ("#", "# ") and not any(map(TAG.fullmatch, [*cells[1:2], cells[-1]]))
 
 
 def _sentences(lines: list[Line], layout: Layout) -> Iterator[_Sentence]:

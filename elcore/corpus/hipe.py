@@ -21,6 +21,8 @@ def column_name(cell: str) -> str:
 def read_hipe(path: str | Path, lines: list[Line], header: list[str], column: str) -> Iterator[Example]:
     """The sentence marks are automatic and cut through names, so they are ignored. Links go with the coarse labels."""
     links = {DEFAULT_COLUMN: "NEL-LIT", "NE-FINE-LIT": "NEL-LIT", "NE-COARSE-METO": "NEL-METO"}.get(column, "")
+    if header[0] == column:
+        raise InputError(f"{path}: no column TOKEN; found {', '.join(header)}.")
     documents: list[tuple[dict[str, str], list[Token]]] = [({}, [])]
     for line, cells in lines:
         if comment := _COMMENT.fullmatch(cells[0] if cells else ""):

@@ -6,17 +6,20 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from elcore.errors import InputError
 from elcore.formats.bundles import Bundle
-from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, has_wrong_bytes, wrong_bytes
+from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, has_wrong_bytes, storable, wrong_bytes
 from elcore.formats.rows.json_rows import scan_json
 from elcore.formats.rows.table_rows import scan_table
 from elcore.formats.sources import BUNDLES
 from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, open_bytes, open_local
 from elcore.formats.streams import format_suffix as format_suffix
+
+_LINES_OF_PROOF = 1000
 
 
 @contextmanager
@@ -76,16 +79,22 @@ def open_text(path: str | Path, encoding: str = "utf-8", newline: str | None = N
         with open_binary(path) as binary:
             yield decode(binary, encoding, "strict", newline)
     except UnicodeError:
-        raise InputError(f"{path}{_line_of_wrong_bytes(path, encoding)}: {wrong_bytes(encoding)}.") from None
+        raise InputError(_about_wrong_bytes(path, encoding)) from None
 
 
-def _line_of_wrong_bytes(path: str | Path, encoding: str) -> str:
-    """Return `:line`. The error itself does not tell, as text is decoded in blocks."""
+def _about_wrong_bytes(path: str | Path, encoding: str) -> str:
+    """Find the line. The error itself does not tell, as text is decoded in blocks."""
+    n_sound = 0
     with open_binary(path) as binary, suppress(UnicodeError):
-        for number, line in enumerate(bounded_lines(decode(binary, encoding)), 1):
+        lines = enumerate(bounded_lines(decode(binary, encoding)), 1)
+        for number, line in lines:
             if has_wrong_bytes(line):
-                return f":{number}"
-    return ""
+                later = [has_wrong_bytes(each) for _, each in islice(lines, _LINES_OF_PROOF) if not each.isascii()]
+                if n_sound + later.count(False) > later.count(True):
+                    return f"{path}:{number}: not valid {encoding}, unlike other lines. Mend {storable(line)[:80]!r}."
+                return f"{path}:{number}: {wrong_bytes(encoding)}."
+            n_sound += not line.isascii()
+    return f"{path}: {wrong_bytes(encoding)}."
 
 
 def read_json_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple[int, dict[str, Any]]]:

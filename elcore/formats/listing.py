@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from elcore.errors import InputError
 from elcore.formats.issues import issues_among
 from elcore.formats.names import Names, top_of
 from elcore.formats.records import ArchiveFile, ReadOptions, storable
@@ -74,10 +73,6 @@ def select_files(root: str, found: Iterable[Found], opener: Opener = open_local,
             _name_link(names, root, link["path"], link["reached_as"])
         parts.append(table.drop_columns("reached_as"))
     files = _once_each(pa.concat_tables(parts))
-    if pc.any(pc.match_substring(files["path"], "/_delta_log/")).as_py():
-        raise InputError(
-            f"{root}: is a Delta table, whose files also hold deleted rows. Write it as plain Parquet first."
-        )
     return Listing(_attach_pages(files, opener), names)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from elcore.errors import InputError
+from elcore.formats.exports import unguarded
 from elcore.formats.files import open_text, read_table
 from elcore.formats.records import MAX_DEPTH, SURROGATE, TOO_DEEP, UNREADABLE, field_key
 from elcore.formats.rows.table_rows import scan_table
@@ -44,7 +45,7 @@ def table_rows(path: str | Path, encoding: str, id_columns: Sequence[str]) -> Ro
         if not (first.reason or "").startswith(UNREADABLE):
             rows = read_table(path, [name], encoding)
             header = list(next(read_table(path, [name], encoding))[1])
-            return Rows(header, ((line, {key: [cell] for key, cell in row.items()}) for line, row in rows))
+            return Rows(header, ((line, {key: [unguarded(cell)] for key, cell in row.items()}) for line, row in rows))
         if name in (id_columns[0], "id"):
             reason = str(first.reason).removeprefix(f"{UNREADABLE}: ")
     raise InputError(f"{path}:1: {reason}. Pass --id-column, or add a header row if there is none.")

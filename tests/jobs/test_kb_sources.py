@@ -66,6 +66,11 @@ def test_a_list_is_the_same_in_csv_json_parquet_zip_and_a_pipe(build, tmp_path):
     assert others == [first] * 4
 
 
+def test_a_list_loses_the_guard_against_formulas(build, tmp_path):
+    (tmp_path / "a.csv").write_text("id,name\n1,'@home\n2,''s-Hertogenbosch\n3,'t Zand\n")
+    assert [row["name"] for row in build(tmp_path / "a.csv")[1].values()] == ["@home", "'s-Hertogenbosch", "'t Zand"]
+
+
 def test_each_source_has_its_own_columns_and_tells_them(build, tmp_path):
     (tmp_path / "a.csv").write_text("nr,wie\n1,Kok\n")
     (tmp_path / "b.csv").write_text("code,first_name,full_name\n2,Guy,Guy Verhofstadt\n")
@@ -118,6 +123,8 @@ def test_dumps_in_other_layouts_and_encodings(build, spark):
     assert set(build("wiki-utf16.xml", encoding="utf-16")[1]) == {"Gent"}
     summary, entities = build("wikidata-indented.json", "wikidata-name-disambiguation.json")
     assert ([row["name"] for row in entities.values()], summary.duplicate_ids) == (["Wim Kok"], 0)
+    with pytest.raises(InputError, match="Left out: wiki page: 1"):
+        build("wikidata-name-disambiguation.json")
 
 
 def test_a_broken_record_of_a_dump_is_given_with_its_line(build, spark, tmp_path):

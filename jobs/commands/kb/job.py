@@ -54,6 +54,10 @@ def run(settings: KbSettings) -> KbSummary:
     with publish(settings.out, "kb", spark, {"language": settings.language}) as staging:
         accounts = {path: Account() for path, _ in sources}
         tables = [_read_or_explain(path, kind, settings, spark, staging, accounts[path]) for path, kind in sources]
+        skipped = sum((account.skipped for account in accounts.values()), Counter())
+        if skipped and not any(map(len, tables)):
+            reasons = ", ".join(f"{reason.replace('_', ' ')}: {count:,}" for reason, count in skipped.items())
+            raise InputError(f"The sources hold no entities. Left out: {reasons}. Check --source and --language.")
         entities, counts = clean(pa.concat_tables(tables))
         del tables
         kb = KnowledgeBase.build(entities)
@@ -64,7 +68,7 @@ def run(settings: KbSettings) -> KbSummary:
         out=settings.out,
         entities=len(kb),
         aliases=len(kb.names),
-        skipped=sum((account.skipped for account in accounts.values()), Counter()) or None,
+        skipped=skipped or None,
         sources={path: _describe(kind, accounts[path]) for path, kind in sources},
         seconds=time.monotonic() - started,
         **counts,

@@ -82,9 +82,12 @@ def test_a_refusal_names_the_flag_that_mends_it(name, message, options, n_mentio
     assert all(re.fullmatch(r"([A-Z]\w+ ?)+", text) for text, _ in found)
 
 
-def test_wrong_bytes_are_given_with_their_line():
+def test_wrong_bytes_are_given_with_their_line(tmp_path):
     with pytest.raises(InputError, match=r"conll:2: not valid utf-8"):
         labels(CASES / "one-bad-byte.conll")
+    (tmp_path / "a").write_bytes("België B-LOC\n".encode() + b"Li\xe8ge B-LOC\n")
+    with pytest.raises(InputError, match=r"a:2: .* Mend 'Li.*xe8ge"):
+        labels(tmp_path / "a")
 
 
 @pytest.mark.parametrize(

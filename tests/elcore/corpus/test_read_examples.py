@@ -96,6 +96,8 @@ def test_json_lines(tmp_path, fields, kind, entity, linked):
         ('{"text": "Gent", "spans": [[0.5, 4, "LOC"]]}', r"txt:1: .* whole numbers"),
         ('{"text": "Gent"}', r"txt:1: no list of mentions"),
         ("\n", "holds no labelled text"),
+        ("token\tlabel\n\tB-LOC\n", "holds no labelled text"),
+        ("NE-COARSE-LIT\tMISC\nB-loc\t_\n", "no column TOKEN"),
     ],
 )
 def test_faults_are_reported_with_their_line(tmp_path, content, message):

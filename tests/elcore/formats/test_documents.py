@@ -190,11 +190,6 @@ def test_parquet_types_and_partition_folders(read):
     assert [row.date for row in read(files)] == ["2001-03-25"]
 
 
-def test_a_delta_table_is_refused(read):
-    with pytest.raises(InputError, match="Delta"):
-        read({"_delta_log/0.json": "{}", "part-0.parquet": as_parquet(ROWS)})
-
-
 def test_text_files_are_named_and_dated_by_their_path(read, read_folder, tmp_path):
     files = {
         "2001/03/25/a.txt": "\ufeffeen\r\ntwee",
