@@ -1,6 +1,5 @@
 """All that a starter learns from."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,6 +18,7 @@ from elcore.text import Spans, Tokenizer, fold
 from elcore.text.casing import CASELESS, LOWER
 from elcore.text.hashing import hash_strings
 from elcore.training.silver import hold_out
+from scripts.starters.cleaning import cleaned
 from scripts.starters.labelled import TYPES, english_wikipedia, french_news, uner
 from scripts.starters.names import name_lists, wikipedia_names
 from scripts.starters.silver import TEXTS, read_labelled, read_texts
@@ -27,17 +27,19 @@ from scripts.starters.students import Material, Name
 _NAMELESS_SENTENCES = 4000
 _MULTICONER_TYPES = {"PER": "PER", "LOC": "LOC", "CORP": "ORG", "GRP": "ORG"}
 _RUN = 20  # Sentences that are held out together, as neighbours share their names.
-_ARTICLE = re.compile("(de|het|the) ")
+_COUNTRY_KEYS = {"nl": "land", "en": "country"}
+_SHORT_COUNTRIES = {"VS", "VK", "US", "U.S.", "UK", "Sovjet-Unie", "Soviet Union"}
 
 
 def gather(data: Path, work: Path, language: str) -> Material:
-    silver = list(map(_without_articles, read_labelled(work / f"silver-{language}.jsonl")))
+    silver = read_labelled(work / f"silver-{language}.jsonl")
     lexicon = Lexicon.from_features(work / f"features-{language}", language)
     names = [(name, kind) for kind, listed in name_lists(data, language).values() if kind in TYPES for name in listed]
     if language == "zh":
         gold, dev = uner(data, "zh_gsdsimp", "train"), uner(data, "zh_gsdsimp", "dev")
         return Material(gold, silver, [], dev, sorted(set(names)), _with_gazetteer(lexicon, names))
 
+    silver = cleaned(silver, names, {*name_lists(data, language)[_COUNTRY_KEYS[language]].names, *_SHORT_COUNTRIES})
     gold, dev = [], []
     if language == "en":
         web = uner(data, "en_ewt", "dev")
@@ -54,16 +56,6 @@ def gather(data: Path, work: Path, language: str) -> Material:
     usual_case = sorted({(name, kind) for name, kind in names if not name.isupper() or kind == "ORG"})
     nameless = _nameless(data, language, lexicon)
     return Material(gold, silver, nameless, dev, usual_case, _with_gazetteer(lexicon, usual_case))
-
-
-def _without_articles(example: Example) -> Example:
-    """The teacher's sets disagree on whether `de Cookeilanden` starts at its article. Here it does not."""
-    mentions = []
-    for each in example.mentions:
-        article = _ARTICLE.match(each.text) if each.type != "PER" else None
-        size = article.end() if article else 0
-        mentions.append(each._replace(start=each.start + size, text=each.text[size:]))
-    return example._replace(mentions=mentions)
 
 
 def _names_in(examples: Iterable[Example], kind: str) -> list[Name]:

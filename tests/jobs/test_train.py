@@ -6,6 +6,8 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
+import torch
+from transformers import BertConfig, BertForTokenClassification, BertTokenizer
 
 import elcore
 import jobs
@@ -132,6 +134,36 @@ def test_distill_needs_no_labels_and_leaves_only_the_model(yearmark, spark, samp
     assert tagging_scores(elcore.load(sample_model).annotate(texts), student.annotate(texts))["f1"] > 0.6
     assert "zomer" in student.tagger.lexicon.words["word"].to_pylist()
     assert student.tagger.name_types.votes.sum() > 100
+
+
+def word_list_tagger(folder, types):
+    """Save a BERT in the hub's format that gives each word of `types` its type, wherever it stands."""
+    labels = ["O", *(f"B-{kind}" for kind in sorted(set(types.values())))]
+    vocabulary = {piece: row for row, piece in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *types])}
+    BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(folder)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = BertForTokenClassification(
+        BertConfig(vocab_size=len(vocabulary), id2label=dict(enumerate(labels)), **sizes)
+    )
+    rows = [labels.index(f"B-{types[piece]}") if piece in types else 0 for piece in vocabulary]
+    model.bert.embeddings.word_embeddings.weight.data = torch.eye(8)[rows]
+    model.classifier.weight.data = 5 * torch.eye(8)[: len(labels)]
+    model.save_pretrained(folder)
+
+
+def test_distill_takes_a_teacher_in_the_hub_s_format(yearmark, spark, tmp_path):
+    mentions = [each for example in read_examples(SAMPLE / "train.jsonl") for each in example.mentions]
+    types = {each.text: each.type for each in mentions if each.text.isascii() and each.text.isalpha()}
+    word_list_tagger(tmp_path / "teacher", types)
+    source = ["--archive", SAMPLE / "archive.jsonl", "--language", "nl", "--teacher", tmp_path / "teacher"]
+    yearmark("distill", *source, "--drop-types", "PER", "--encoder", "none", "--preset", "crf", "--out", tmp_path / "m")
+    texts = [each.text for each in read_examples(SAMPLE / "dev.jsonl")]
+    expected = {
+        (word, types[word]) for word in re.findall(r"[\w-]+", " ".join(texts)) if types.get(word, "PER") != "PER"
+    }
+    found = {(each.text, each.type) for mentions in elcore.load(tmp_path / "m").annotate(texts) for each in mentions}
+    assert len(found & expected) > 0.7 * len(expected) > 0
+    assert {kind for _, kind in found} == {"LOC", "ORG"}
 
 
 def test_a_default_teacher_that_cannot_be_had_names_the_flag(yearmark, tmp_path, monkeypatch):
