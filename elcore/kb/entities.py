@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.errors import InputError
+from elcore.kb.index import column
 
 Entity = dict[str, Any]
 """A row of `SCHEMA`."""
@@ -73,6 +74,17 @@ def year_in(value: str) -> int | None:
     """Return the four-digit year of our era in a date, however that is written."""
     found = _YEAR.search(value)
     return int(found[1]) if found and not _BEFORE_OUR_ERA.search(value) else None
+
+
+def facts_named(entities: pa.Table, patterns: Iterable[str]) -> Iterator[tuple[np.ndarray, pa.Array]]:
+    """Yield for each pattern the owners and values of the facts whose predicate it matches."""
+    facts = column(entities, "facts")
+    owners, values = pc.list_parent_indices(facts).to_numpy(), facts.flatten().field("object")
+    predicates = facts.flatten().field("predicate").dictionary_encode()
+    for pattern in patterns:
+        named = pc.match_substring_regex(predicates.dictionary, f"^({pattern})$", ignore_case=True)
+        rows = np.flatnonzero(named.to_numpy(zero_copy_only=False)[predicates.indices.to_numpy()])
+        yield owners[rows], values.take(rows)
 
 
 def clean(entities: pa.Table) -> tuple[pa.Table, Counter[str]]:

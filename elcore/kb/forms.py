@@ -24,7 +24,7 @@ _CODE = r"^(\p{Lu}[.&/-]?){2,5}$"
 _PARTICLE = "(?:van|von|de|der|den|du|di|da|del|dos|la|le|el|al|ben|ten|ter|te|het|t|vande|vanden|vander|op|in)"
 _FULL_NAME = rf"^(?P<given>\S+(?: \S+)*?) (?P<particles>(?:{_PARTICLE} )*)(?P<last>\S+)$"
 _ARTICLE = r"^(the|de|het|der|die|das) "
-_STEM_ENDING = r"(land|rijk|reich|stan|ie|ia|ium|[aeiouy]|[aeiou][nsl])$"
+_STEM_ENDING = r"(land|rijk|reich|i?stan|ie|ia|ium|[aeiouy]|[aeiou][nsl])$"
 _COMMON_WORD_FROM = 20  # A word that so many names begin or end with is a kind of thing, like "County".
 _WELL_KNOWN = 4000  # How many entities, at most, go by an acronym, an abbreviation or a changed stem.
 _SHORT_FIRST_NAME, _ABBREVIATION = range(3, 7), range(2, 6)  # In letters.
@@ -134,8 +134,9 @@ def _all_forms(spelled: Written, keyed: Written, profiles: Profiles) -> Iterator
 
     known = well_known[spelled.entities] & is_word & ~is_person
     is_usual = is_name | (profiles["n_other_aliases"][spelled.entities] <= _FEW)
+    may_be_place = (kinds & PLACE != 0) | (is_name & (kinds == 0))
     yield from _acronyms(spelled.where(known & is_usual))
-    yield from _stems(plainly.where(known & is_usual & (kinds & PLACE != 0)))
+    yield from _stems(plainly.where(known & is_usual & may_be_place))
     for part in _abbreviations(plainly.where(known & is_name & (kinds & PLACE != 0))):
         yield Form.ABBREVIATION, part
 
@@ -181,7 +182,7 @@ def _shortened(names: Written, well_known: np.ndarray) -> Iterator[Written]:
 
     A well-known entity drops any last word, if what is left begins few names: Saudi, but not United.
     """
-    last, first = r"^(?P<rest>.{3,}) (?P<word>\S+)$", r"^(?P<word>\S{5,}) (?:of |de |van )?(?P<rest>.{3,})$"
+    last, first = r"^(?P<rest>.{3,}) (?P<word>\pL\S*)$", r"^(?P<word>\S{5,}) (?:of |de |van )?(?P<rest>.{3,})$"
     for pattern in last, first:
         found = names.matching(pattern)
         parts = pc.extract_regex(found.texts, pattern)
@@ -189,6 +190,7 @@ def _shortened(names: Written, well_known: np.ndarray) -> Iterator[Written]:
         if pattern == last:
             kept |= well_known[found.entities] & (_frequencies(parts.field("rest")) <= _FEW)
         yield Written(parts.field("rest"), found.entities).where(kept)
+    yield names.where(well_known[names.entities]).rewritten(r"^.* (republic|kingdom|state) of (the )?", "")
 
 
 def _frequencies(strings: pa.Array) -> np.ndarray:

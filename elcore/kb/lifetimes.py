@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from elcore.kb.entities import facts_named
 from elcore.kb.index import column
 
 NEVER = 9999
@@ -28,22 +29,16 @@ def lifetimes(entities: pa.Table) -> dict[str, np.ndarray]:
     """Return each entity's `until`, `office_from` and `office_until`. A year that is not stated excludes nothing."""
     facts = column(entities, "facts")
     owners, values = pc.list_parent_indices(facts).to_numpy(), facts.flatten().field("object")
-    predicates = facts.flatten().field("predicate").dictionary_encode()
-
-    def stated(pattern: str) -> np.ndarray:
-        named = pc.match_substring_regex(predicates.dictionary, f"^({pattern})$", ignore_case=True)
-        rows = np.flatnonzero(named.to_numpy(zero_copy_only=False)[predicates.indices.to_numpy()])
-        return _dated(owners[rows], values.take(rows), _YEAR, "year")
-
+    ended, *terms = (_dated(*facts, _YEAR, "year") for facts in facts_named(entities, (_ENDED, _TERM_START, _TERM_END)))
     bracketed = np.flatnonzero(pc.ends_with(values, ")"))
     term_starts, term_ends = (
-        np.hstack((stated(pattern), _dated(owners[bracketed], values.take(bracketed), _TERM, part)))
-        for pattern, part in ((_TERM_START, "start"), (_TERM_END, "end"))
+        np.hstack((stated, _dated(owners[bracketed], values.take(bracketed), _TERM, part)))
+        for stated, part in zip(terms, ("start", "end"), strict=True)
     )
     size = entities.num_rows
     still_in_office = np.bincount(term_starts[0], minlength=size) > np.bincount(term_ends[0], minlength=size)
     return {
-        "until": _by_entity(np.maximum, stated(_ENDED), size, unstated=NEVER),
+        "until": _by_entity(np.maximum, ended, size, unstated=NEVER),
         "office_from": _by_entity(np.minimum, term_starts, size, unstated=0),
         "office_until": np.where(still_in_office, NEVER, _by_entity(np.maximum, term_ends, size, unstated=NEVER)),
     }

@@ -64,7 +64,7 @@ class Priors:
         linked, known = np.flatnonzero(ids.is_valid()), np.flatnonzero(entities >= 0)
         topics, owners = profiles.topics_of(entities[known])
         topics, meant = profiles.topic_keys[topics], np.where(ids.is_valid(), column_hashes(ids), NIL_KEY)
-        spread, parts = known[owners], (documents[known] / np.bincount(owners, minlength=len(known)))[owners]
+        spread, n_topics = known[owners], np.bincount(owners)[owners]
         whole = np.full(len(names), WHOLE_ARCHIVE)
         typed, kinds = _typed_rows(column(meanings, "type"))
         counted = [
@@ -72,14 +72,14 @@ class Priors:
             (combine(Count.YEAR, _year_scopes(years)), documents * (years > 0)),
         ]
         for scopes in whole, _year_scopes(years), collection_scopes(column(meanings, "collection")):
-            inside = scopes != NO_SCOPE
+            inside = documents * (scopes != NO_SCOPE)
             counted += [
-                (combine(Count.LINKED, scopes[linked]), (documents * inside)[linked]),
-                (combine(Count.LINKED_BY_NAME, scopes[linked], names[linked]), (documents * inside)[linked]),
-                (combine(Count.TOPIC, scopes[spread], topics), parts * inside[spread]),
-                (combine(Count.TOPIC_BY_NAME, scopes[spread], names[spread], topics), parts * inside[spread]),
-                (combine(Count.NAME, scopes, names), documents * inside),
-                (combine(Count.MEANING, scopes, names, meant), documents * inside),
+                (combine(Count.LINKED, scopes[linked]), inside[linked]),
+                (combine(Count.LINKED_BY_NAME, scopes[linked], names[linked]), inside[linked]),
+                (combine(Count.TOPIC, scopes[spread], topics), inside[spread] / n_topics),
+                (combine(Count.TOPIC_BY_NAME, scopes[spread], names[spread], topics), inside[spread] / n_topics),
+                (combine(Count.NAME, scopes, names), inside),
+                (combine(Count.MEANING, scopes, names, meant), inside),
             ]
         keys, values = map(np.concatenate, zip(*counted, strict=True))
         hashes, positions = np.unique(keys[values > 0], return_inverse=True)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, rows_of
-from elcore.kb.index import AliasIndex, column
+from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes
 from elcore.kb.kinds import KNOWN, entity_kinds
 from elcore.kb.lifetimes import lifetimes
 from elcore.kb.topics import entity_topics
@@ -21,6 +21,7 @@ _FACTS_POWER = 2.5
 _RARELY_STATED = 0.01
 _KINDS_APART_FROM = 1000  # A larger KB may join sources, whose popularities count different things.
 _IF_UNSTATED = 0.4  # Against the average of a kind in which other types do have a popularity.
+_BEGINNING = 3
 _HAN = r"^\p{Han}"
 
 
@@ -38,7 +39,7 @@ class Profiles:
         kinds = entity_kinds(column(entities, "types"))
         shares = _shares(entities, kinds)
         topics, keys = entity_topics(entities, names, shares)
-        columns = {"kinds": kinds, **topics, **lifetimes(entities), **_count_aliases(entities)}
+        columns = {"kinds": kinds, **topics, **lifetimes(entities), **_about_names(entities)}
         return cls._with_shares(pa.table(columns), shares, keys)
 
     def with_popularity(self, entities: pa.Table) -> "Profiles":
@@ -85,11 +86,29 @@ def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
     return shares
 
 
-def _count_aliases(entities: pa.Table) -> dict[str, np.ndarray]:
-    aliases = column(entities, "aliases")
+def _about_names(entities: pa.Table) -> dict[str, np.ndarray]:
+    """A name `is_qualified` where an alias adds brackets to it, as encyclopedias do for all but its main meaning."""
+    names, aliases = column(entities, "name"), column(entities, "aliases")
     owners = pc.list_parent_indices(aliases).to_numpy()
     is_han = pc.match_substring_regex(aliases.flatten(), _HAN).to_numpy(zero_copy_only=False)
+    bracketed = np.flatnonzero(pc.ends_with(aliases.flatten(), ")"))
+    bare = pc.replace_substring_regex(aliases.flatten().take(bracketed), r" ?\([^(]*$", "")
+    qualified = owners[bracketed][np.flatnonzero(pc.equal(bare, names.take(owners[bracketed])))]
     return {
-        name: np.bincount(owners[chosen], minlength=entities.num_rows).astype(np.int32)
-        for name, chosen in (("n_han_aliases", is_han), ("n_other_aliases", ~is_han))
+        "n_han_aliases": np.bincount(owners[is_han], minlength=len(names)).astype(np.int32),
+        "n_other_aliases": np.bincount(owners[~is_han], minlength=len(names)).astype(np.int32),
+        "is_qualified": np.isin(np.arange(len(names)), qualified).astype(np.int8),
+        "spelling": spelling_hashes(names),
+        "beginning": beginnings(alias_keys(pc.utf8_slice_codeunits(names, 0, 2 * _BEGINNING).cast(pa.string()))),
     }
+
+
+def beginnings(keys: pa.Array) -> np.ndarray:
+    """Hash the first letters of alias keys, without their accents."""
+    bare = pc.replace_substring_regex(pc.utf8_normalize(keys, "NFKD"), r"\p{Mn}", "")
+    return column_hashes(pc.utf8_slice_codeunits(bare, 0, _BEGINNING)).astype(np.uint32)
+
+
+def spelling_hashes(names: pa.Array) -> np.ndarray:
+    """Hash names in their own case, but for the first letter, which a sentence or a title may have changed."""
+    return column_hashes(pc.utf8_slice_codeunits(names, 1))

@@ -1,4 +1,4 @@
-"""Topics: what entities have in common. An entity's topics are itself and its facts.
+"""Topics: what entities have in common. An entity's topics are itself, its facts and its part of the map.
 
 A fact that names an entity is that entity, so a town and its province share a topic, as do two towns in it.
 """
@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, rows_of
+from elcore.kb.coordinates import grid_cells
 from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes, pair_keys
 from elcore.text.hashing import combine
 
 _LONGEST_VALUE = 100
+_LOW_HALF = (1 << 32) - 1
 _NO_WORD = r"^\PL*$"
 _SAMPLED_FACTS = 20_000
 _MOSTLY = 0.8
@@ -33,10 +35,10 @@ class Statements(NamedTuple):
 
 
 def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> tuple[dict[str, pa.Array], np.ndarray]:
-    """Return each entity's `topics` and whether it `is_described` by any words besides, and each topic's key.
+    """Return each entity's `topics`, whether it `shares_topics` and `is_described` by words besides, and topics' keys.
 
-    Topics are rows of `entities`, and higher numbers for shared facts that name no entity. A key is a hash that stays
-    the same when the KB changes, as does the order of an entity's topics.
+    Topics are rows of `entities`, and higher numbers for shared facts that name no entity and for cells of the map.
+    A key is a hash that stays the same when the KB changes, as does the order of an entity's topics.
     """
     size = entities.num_rows
     owners, statements, keys, values, with_long_text = _statements(entities, names)
@@ -44,12 +46,17 @@ def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> 
     shared = (referents < 0) & (np.bincount(statements, minlength=len(values)) > 1)
     topics = np.where(shared, size + np.cumsum(shared) - 1, referents)[statements]
     everyone = np.arange(size)
-    pairs = np.unique(pair_keys(np.r_[everyone, owners[topics >= 0]], np.r_[everyone, topics[topics >= 0]]))
+    located, cells = grid_cells(entities)
+    cells, in_cell = np.unique(cells, return_inverse=True)
+    holders = np.r_[everyone, owners[topics >= 0], located]
+    pairs = np.unique(pair_keys(holders, np.r_[everyone, topics[topics >= 0], size + shared.sum() + in_cell]))
+    has_company = np.bincount(pairs & _LOW_HALF) > 1
     columns = {
+        "shares_topics": pa.array((np.bincount(pairs >> 32, has_company[pairs & _LOW_HALF]) > 0).astype(np.int8)),
         "topics": pa.ListArray.from_arrays(offsets_of(np.bincount(pairs >> 32)), pairs.astype(np.int32)),
         "is_described": pa.array(np.isin(everyone, np.r_[owners[topics < 0], with_long_text]).astype(np.int8)),
     }
-    return columns, np.r_[column_hashes(column(entities, "entity_id")), keys[shared]]
+    return columns, np.r_[column_hashes(column(entities, "entity_id")), keys[shared], cells]
 
 
 def _statements(entities: pa.Table, names: AliasIndex) -> Statements:

@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 from elcore.kb import KnowledgeBase
 from elcore.kb.forms import Form
 from elcore.kb.index import AliasIndex, pair_keys
-from elcore.kb.profiles import OUTSIDE_ENTITIES
+from elcore.kb.kinds import KNOWN, PLACE
+from elcore.kb.profiles import OUTSIDE_ENTITIES, beginnings
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.features import feature_rows
 from elcore.linker.variants import WAYS, first_name_odds, match_variants
@@ -15,11 +16,15 @@ from elcore.linker.variants import WAYS, first_name_odds, match_variants
 _USUAL_FROM = 2
 _SPREAD = 0.03  # The share of a prior that is spread evenly, so that the text can always outvote it.
 _UNSEEN_NIL = 0.01
-_FIELDS = ("name", "entity", "way", "possessive", "edits", "count", "is_name", "is_code")
+_IF_LIKE_NAME = 0.4  # An alias that begins as the name does is mostly that name in another language.
+_FIELDS = ("name", "entity", "way", "possessive", "edits", "count", "is_name", "is_code", "is_acronym")
 _PAIR = np.dtype([(name, np.int32) for name in _FIELDS])
 _EXACT, _RESPELLED, _INFLECTED, _MISSPELLED = (
     WAYS.index(way) for way in ("exact", "respelled", "inflected", "misspelled")
 )
+_DERIVED = WAYS.index("derived")
+_FAR_BETTER_KNOWN = 20
+_INDIRECT = [WAYS.index(way) for way in ("surname", "irregular", "derived")]  # Only the known are named so.
 _SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han}{1,2})$"
 _LONG_NAME = r"\S{2} .*\S{3}|\p{Han}{4}"
 
@@ -43,6 +48,7 @@ def candidates_of(kb: KnowledgeBase, keys: pa.Array, language: str | None = None
         variants = _variant_pairs(kb, keys, language)
         variants = variants[(variants["way"] != _INFLECTED) | np.isin(variants["name"], unknown)]
         pairs = _merge(np.concatenate([exact, variants, near[near["way"] == _MISSPELLED]]))
+        pairs = pairs[~_is_chance_derivation(kb, pairs)]
         of_nil = _nil_features(kb.usage, used) | {"first_name": np.log1p(first_name_odds(kb.forms, keys))}
         of_pairs = _pair_features(kb, keys, pairs) | _profile_features(kb, keys, pairs)
     return Choices.gather(
@@ -82,6 +88,7 @@ def _variant_pairs(kb: KnowledgeBase, keys: pa.Array, language: str) -> np.ndarr
             way=each.ways,
             possessive=each.possessive,
             is_code=each.forms == Form.CODE,
+            is_acronym=each.forms == Form.ACRONYM,
             is_name=each.forms == Form.NAME,
         )
         for each in match_variants(kb.forms, keys, language)
@@ -100,9 +107,18 @@ def _merge(pairs: np.ndarray) -> np.ndarray:
         ("count", pairs["count"]),
         ("is_name", pairs["is_name"] * is_spelled),
         ("is_code", pairs["is_code"]),
+        ("is_acronym", pairs["is_acronym"]),
     ):
         merged[name] = np.maximum(np.maximum.reduceat(values, starts), merged[name])
     return merged
+
+
+def _is_chance_derivation(kb: KnowledgeBase, pairs: np.ndarray) -> np.ndarray:
+    """Mark derived forms that are the very name of an entity which is not far less known: Paris is not from Pará."""
+    shares = kb.profiles["share"][pairs["entity"]]
+    of_namesakes = np.zeros(pairs["name"].max(initial=0) + 1, shares.dtype)
+    np.maximum.at(of_namesakes, pairs["name"], shares * pairs["is_name"])
+    return (pairs["way"] == _DERIVED) & (shares < _FAR_BETTER_KNOWN * of_namesakes[pairs["name"]])
 
 
 def _pair_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> Features:
@@ -144,19 +160,26 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
     n_aliases = np.where(
         name_matches(r"^\p{Han}"), profiles["n_han_aliases"][entities], profiles["n_other_aliases"][entities]
     )
-    by_any_alias = is_spelled | (pairs["way"] >= _INFLECTED)
+    is_qualified = profiles["is_qualified"][entities]
+    has_plain_rival = np.bincount(names, pairs["is_name"] * (1 - is_qualified))[names] > 0
+    is_like_name = beginnings(keys)[names] == profiles["beginning"][entities]
 
     topics, owners = profiles.topics_of(entities)
     is_namesake = np.isin(pair_keys(names[owners], topics), pair_keys(names, entities))
-    in_namesake = np.bincount(owners, is_namesake & (topics != entities[owners]), len(pairs)) > 0
+    in_namesake = is_spelled & (np.bincount(owners, is_namesake & (topics != entities[owners]), len(pairs)) > 0)
+    is_explained = (pairs["is_name"] > 0) | (pairs["is_acronym"] > 0) | in_namesake
+    by_alias = (is_spelled | (pairs["way"] >= _INFLECTED)) * ~is_explained * unlabelled
     return {
         "namesakes": np.log(np.bincount(names)[names]) * unlabelled,  # Without labels, `prior` is minus this.
         "prominence": prominence,
         "prominence_if_unlabelled": prominence * unlabelled,
-        "one_of_many_aliases": np.log(n_aliases.clip(min=1)) * (by_any_alias & (pairs["is_name"] == 0)) * unlabelled,
-        "in_namesake": in_namesake & is_spelled,
+        "one_of_many_aliases": np.log(n_aliases.clip(min=1)) * np.where(is_like_name, _IF_LIKE_NAME, 1) * by_alias,
+        "prominence_if_indirect": prominence * np.isin(pairs["way"], _INDIRECT) * unlabelled,
+        "place": (profiles["kinds"][entities] & KNOWN == PLACE) * unlabelled,
+        "qualified": is_qualified * has_plain_rival * unlabelled,
+        "in_namesake": in_namesake,
         "code": pairs["is_code"],
-        "short_name": name_matches(_SHORT_NAME) * is_spelled * unlabelled,
+        "short_name": name_matches(_SHORT_NAME) * is_spelled * (pairs["is_acronym"] == 0) * unlabelled,
         "long_name": name_matches(_LONG_NAME) & is_spelled,
     }
 

@@ -50,7 +50,9 @@ class Chooser:
         batch = self._batch
         offsets = np.flatnonzero(np.diff(batch.documents[mentions], prepend=-1, append=-1))
         alike = combine(0, *(each[mentions] for each in (batch.spans.label, batch.shapes, batch.capitalized)))
-        alike = combine(0, alike, batch.fuller[mentions] >= 0)
+        alike = combine(
+            0, alike, batch.fuller[mentions] >= 0, batch.spelling_hashes[mentions] if batch.is_bare else alike
+        )
         order = np.lexsort((alike, batch.name_hashes[mentions], batch.documents[mentions]))
         mentions = mentions[order]
         is_first = (
@@ -97,11 +99,15 @@ class Chooser:
     def _with_followed(self, choices: Choices, followed: np.ndarray) -> Choices:
         """Add the entity of the fuller name, where the short form is no alias of it.
 
-        Part of a place's name is mostly another place, and a part without a capital is mostly a common word.
+        Part of a place's name is mostly another place, a part without a capital is mostly a common word, and a part
+        that is an entity's whole name is mostly that entity.
         """
         mentions = choices.mentions
         kinds = self._batch.kinds[mentions]
-        adding = (followed >= 0) & ((kinds == PERSON) | ((kinds != PLACE) & self._batch.capitalized[mentions]))
+        may_follow = (kinds != PLACE) & self._batch.capitalized[mentions]
+        if self._batch.is_bare:
+            may_follow[choices.groups[choices.feature("is_name") > 0]] = False
+        adding = (followed >= 0) & ((kinds == PERSON) | may_follow)
         adding[choices.groups[choices.entities == followed[choices.groups]]] = False
         groups = np.flatnonzero(adding)
         if not len(groups):

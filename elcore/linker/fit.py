@@ -90,7 +90,8 @@ def _add_types(
         part_of_person=(batch.fuller_person[mentions] >= 0) & (theirs & KNOWN != 0) & (theirs & PERSON == 0),
     )
     misfit = np.logical_or.reduce(list(misfits.values())) * certainty
-    for name in "prominence", "prominence_if_unlabelled":
+    choices.feature("possessive")[rows] *= np.where(theirs & KNOWN == PLACE, 2, 1)
+    for name in "prominence", "prominence_if_unlabelled", "prominence_if_indirect":
         choices.feature(name)[rows] -= misfit * choices.feature(name)[rows].clip(min=0)
 
 
@@ -120,8 +121,11 @@ def _add_spelling(
     mismatch = np.where(alias_is_code, shapes & (IN_CAPITALS | LOWER_CASE) == 0, shapes & CODE != 0)
     is_name, is_short = choices.feature("is_name")[rows] > 0, choices.feature("short_name")[rows] > 0
     gravity = np.select([is_name & (theirs & (PERSON | PLACE) == 0), is_name & ~is_short], [0, 0.5], default=1)
+    same_case = np.zeros(len(choices.entities), np.bool_)
+    same_case[rows] = is_name & (kb.profiles["spelling"][choices.entities[rows]] == batch.spelling_hashes[mentions])
     choices.fill(
         rows,
+        other_case=is_name & (choices.maxima(same_case) & ~same_case)[rows],
         code_mismatch=(is_spelled & mismatch) * gravity,
         after_title=(shapes & AFTER_TITLE != 0) * choices.feature("surname")[rows],
         common_word=_lower_case_share(kb, batch, mentions) * (shapes & (LOWER_CASE | CODE) == 0),

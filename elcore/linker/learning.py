@@ -20,7 +20,7 @@ from elcore.text.hashing import combine
 from elcore.text.matcher import without_overlaps
 
 _BYTES_AT_ONCE = 1 << 20
-UNLIKELY = 0.1  # A less likely entity is not counted, so that guesses cannot add up to a prior.
+UNLIKELY = 0.4  # A less likely entity is not counted, so that guesses cannot add up to a prior.
 
 
 def count_documents(ranker: Ranker, documents: pa.RecordBatch, types: Sequence[str] | None) -> pa.Table:

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from elcore.arrays import ranges, row_at
 from elcore.kb.entities import year_in
-from elcore.kb.index import AliasIndex, alias_keys, span_keys, span_spellings
+from elcore.kb.index import AliasIndex, alias_keys, pair_keys, span_keys, span_spellings
 from elcore.kb.kinds import PERSON, is_other_type, kind_bits
 from elcore.kb.meanings import NO_SCOPE, collection_scopes
-from elcore.linker.spellings import bare_names, shapes_of
+from elcore.kb.profiles import spelling_hashes
+from elcore.linker.spellings import bare_names, shapes_of, starts_with_title
 from elcore.linker.variants import POSSESSIVE
 from elcore.linker.wording import wording_of
 from elcore.mentions import UNTYPED
@@ -50,15 +51,19 @@ class Mentions:
         return self.is_bare & (self.spans.label == len(self.types) - 1)
 
     def bare(self, aliases: AliasIndex, language: str) -> "Mentions":
-        """Return the mentions with names taken out of compounds and joined over line ends, unless they are aliases.
+        """Return the mentions without titles, out of compounds and joined over line ends, unless they are aliases.
 
         A name in a compound has no type: the tagger's is that of the compound.
         """
         if self.is_bare:
             return self
         written = span_spellings(self.tokens, self.spans) if self.spellings is None else self.spellings
-        spellings, in_compound = bare_names(written, aliases)
-        spans = self.spans._replace(label=np.where(in_compound, len(self.types), self.spans.label))
+        titled = (self.kinds == PERSON) & starts_with_title(self.tokens, self.spans, wording_of(language).titles)
+        titled[titled] = aliases.find(alias_keys(written.filter(titled))) < 0
+        untitled = pc.replace_substring_regex(written.filter(titled), r"^\S+ ", "")
+        spellings, in_compound = bare_names(pc.replace_with_mask(written, pa.array(titled), untitled), aliases)
+        labels = np.where(in_compound, len(self.types), self.spans.label)
+        spans = Spans(self.spans.first + titled, self.spans.stop, labels)
         return replace(self, spans=spans, types=(*self.types, UNTYPED), spellings=spellings, bare_in=language)
 
     @cached_property
@@ -78,8 +83,25 @@ class Mentions:
         return hash_strings(self.names.dictionary)[self.name_rows]
 
     @cached_property
+    def spelling_hashes(self) -> np.ndarray:
+        return spelling_hashes(self.spellings)
+
+    @cached_property
     def documents(self) -> np.ndarray:
         return row_at(self.tokens.documents, self.spans.first)
+
+    @cached_property
+    def document_names(self) -> np.ndarray:
+        """A number that the mentions of one name in one document share."""
+        return pair_keys(self.documents, self.name_rows)
+
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        """[2, pairs], sorted: the `document_names` that at most one token parts, unless they are items of a list."""
+        is_close = (self.spans.first[1:] - self.spans.stop[:-1] <= 1) & (np.diff(self.documents) == 0)
+        in_list = np.r_[is_close[1:], False] & np.r_[False, is_close[:-1]]
+        first = np.flatnonzero(is_close & ~in_list[: len(is_close)])
+        return np.unique(np.stack((self.document_names[first], self.document_names[first + 1])), axis=1)
 
     @cached_property
     def kinds(self) -> np.ndarray:
@@ -142,7 +164,10 @@ class Mentions:
         labels, everyone = np.full(len(self), persons[0]), np.ones(len(self), np.bool_)
         owners = hash_strings(pc.replace_substring_regex(self.names.dictionary, POSSESSIVE, r"\1"))[self.name_rows]
         as_written, as_possessive = (self._holding(names, labels, everyone) for names in (self.name_hashes, owners))
-        return np.where(as_written >= 0, as_written, as_possessive)
+        fuller = np.where(as_written >= 0, as_written, as_possessive)
+        # A compound holds a surname: regering-Michel is not that of a Michel De Maegd.
+        last_words = hash_strings(pc.replace_substring_regex(self.names.dictionary, ".* ", ""))[self.name_rows]
+        return np.where(self.in_compound & (last_words != last_words[fuller]), -1, fuller)
 
     def windows(self, mentions: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """Return `first` and `stop` of the tokens within `reach` of where each mention starts or ends.

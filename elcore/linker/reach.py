@@ -12,16 +12,18 @@ import pyarrow.compute as pc
 
 from elcore.arrays import row_at
 from elcore.kb import KnowledgeBase
-from elcore.kb.index import alias_keys, column, column_hashes, span_spellings
+from elcore.kb.index import column, column_hashes
 from elcore.linker.candidates import candidates_of
 from elcore.linker.choices import NIL
+from elcore.linker.mentions import Mentions
 from elcore.linker.overlap import Rarity
 from elcore.linker.ranker import GENERATION
-from elcore.linker.spellings import bare_names
 from elcore.linker.whole_names import possible_names
 from elcore.text import Spans, Tokenizer, Tokens
 from elcore.text.hashing import combine, hash_strings
 from elcore.text.tokenizer import Texts
+
+_READINGS = "PER", "LOC"  # Only a person's name is read without its title.
 
 
 class Change:
@@ -50,9 +52,10 @@ class Change:
         """Mark the texts of mentions, linked or not, that may change any link in a document which has them."""
         tokens = self._tokenizer(texts, segment=False)
         filled = np.flatnonzero(np.diff(tokens.documents))
-        spellings = span_spellings(tokens, Spans(tokens.documents[filled], tokens.documents[filled + 1], filled))
-        old, new = (each.of_names(spellings, self._tokenizer.language) for each in self._marks)
-        return np.isin(np.arange(len(texts)), filled[old != new])
+        rows, labels = np.repeat(filled, len(_READINGS)), np.tile(np.arange(len(_READINGS)), len(filled))
+        batch = Mentions(tokens, Spans(tokens.documents[rows], tokens.documents[rows + 1], labels), _READINGS)
+        old, new = (each.of_names(batch, self._tokenizer.language) for each in self._marks)
+        return np.isin(np.arange(len(texts)), rows[old != new])
 
     def reaches_texts(self, texts: Texts) -> np.ndarray:
         """Mark the documents that hold a word which has become rarer or commoner in the KB's descriptions."""
@@ -83,15 +86,15 @@ class _Marks:
     def __init__(self, kb: KnowledgeBase) -> None:
         self._kb = kb
 
-    def of_names(self, spellings: pa.Array, language: str) -> np.ndarray:
-        kb = self._kb
-        keys = alias_keys(bare_names(spellings, kb.names)[0])
+    def of_names(self, batch: Mentions, language: str) -> np.ndarray:
+        kb, bare = self._kb, batch.bare(self._kb.names, language)
+        keys = bare.names.dictionary
         choices, used = candidates_of(kb, keys, language), kb.usage.find(keys)
         rows = combine(0, *choices.features.view(np.uint32).T)
         is_entity = choices.entities != NIL
         rows[is_entity] = combine(0, rows[is_entity], self._of_entities(choices.entities[is_entity]))
         counts = (kb.usage.numbers(name, used) for name in ("lower_count", "archive_count"))
-        return combine(0, hash_strings(keys), _sums(choices.groups, rows, len(keys)), *counts)
+        return combine(0, hash_strings(keys), _sums(choices.groups, rows, len(keys)), *counts)[bare.name_rows]
 
     def _of_entities(self, entities: np.ndarray) -> np.ndarray:
         kb, profiles = self._kb, self._kb.profiles

@@ -49,13 +49,20 @@ def shapes_of(tokens: Tokens, spans: Spans, spellings: pa.Array, titles: str) ->
     next_token = tokens.vocabulary.take(after)
     dateline = opens_sentence & has_after & matches(next_token, _ENDS_DATELINE)
     dotted = spelled(r"\.") | (has_after & pc.equal(next_token, ".").to_numpy(zero_copy_only=False))
+    after_title = has_before & matches(tokens.keys.take(before), f"^({titles})$")
+    after_title |= matches(tokens.keys.take(tokens.forms[spans.first]), f"^({titles})-")
     return (
         IN_CAPITALS * in_capitals
         | CODE * (in_capitals & few_letters & ~amid_capitals & ~dateline)
         | DOTTED * dotted
-        | AFTER_TITLE * (has_before & matches(tokens.keys, f"^({titles})$")[before])
+        | AFTER_TITLE * after_title
         | LOWER_CASE * (spelled(r"^\P{Lu}*$") & (tokens.cases[tokens.forms[spans.first]] == LOWER))
     )
+
+
+def starts_with_title(tokens: Tokens, spans: Spans, titles: str) -> np.ndarray:
+    is_long = spans.stop - spans.first > 1
+    return is_long & matches(tokens.keys.take(tokens.forms[spans.first]), f"^({titles})$")
 
 
 def matches(strings: pa.Array, pattern: str) -> np.ndarray:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elcore.arrays import offsets_of, ranges, rows_of
+from elcore.arrays import offsets_of, ranges, row_sums, rows_of
 from elcore.jit import kernel
 from elcore.kb import KnowledgeBase
-from elcore.kb.kinds import PERSON
+from elcore.kb.kinds import KNOWN, PERSON, PLACE
 from elcore.kb.meanings import NIL_KEY, NO_SCOPE, WHOLE_ARCHIVE, Count
 from elcore.linker.choices import NIL, Choices
-from elcore.linker.features import FEATURES
 from elcore.linker.mentions import NO_YEAR, Mentions
 from elcore.text.hashing import combine
 
@@ -25,6 +24,8 @@ ROUNDS = 2
 SMALLEST_SHARE = 1e-6
 _SUPPORTS_FROM, _SUPPORTS_FULLY = 0.2, 0.7  # A name's chance of being in the KB at all.
 _FEW_DOCUMENTS = 5.0
+_FAMOUS_FROM, _MOST_FAME = -2.5, 2.5  # In prominence.
+_BROAD_LIFT = 2.0  # In log odds. More than this mostly comes from other names of the entity itself.
 _EXCESS = 50.0  # How many times more often than expected a name may occur before that tells against an entity.
 
 
@@ -67,9 +68,11 @@ def add_support(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: n
     name_of_group = np.cumsum(starts_name) - 1
     votes = ((batch.fuller < 0) | (batch.kinds != PERSON))[mentions] / np.bincount(name_of_group)[name_of_group]
 
-    alone, feature, profiles = choices.scores(weights), choices.feature("document_topics"), kb.profiles
+    choices.feature("beside")[:] = _is_named_beside(kb, batch, choices)
+    profiles = kb.profiles
+    _add_outsiders(kb, choices, weights, mixture)
     for _ in range(ROUNDS):
-        probabilities = choices.softmax(alone + weights[FEATURES["document_topics"]] * feature).astype(np.float64)
+        probabilities = choices.softmax(choices.scores(weights)).astype(np.float64)
         in_kb = 1 - probabilities[choices.offsets[:-1]]
         sureness = np.interp(in_kb, (_SUPPORTS_FROM, _SUPPORTS_FULLY), (0, 1))
         lift, n_names = _document_lifts(
@@ -82,7 +85,54 @@ def add_support(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: n
             profiles.topic_shares,
             SMALLEST_SHARE,
         )
-        feature[:] = (mixture.joined("document", lift, n_names).log_lift - mixture.log_lift) * is_entity
+        in_document = mixture.joined("document", lift, n_names)
+        choices.fill(slice(None), document_topics=_evidence(kb, choices, in_document.log_lift - mixture.log_lift))
+        _add_outsiders(kb, choices, weights, in_document)
+
+
+def _add_outsiders(kb: KnowledgeBase, choices: Choices, weights: np.ndarray, mixture: Mixture) -> None:
+    """Fill in how likely the best candidate's namesakes outside the KB are.
+
+    What speaks for its region or party speaks for them too. A small place has more of them than a large one, unless
+    its name is so unusual that the KB has it only once.
+    """
+    leaders = choices.best(np.where(choices.entities == NIL, -np.inf, choices.scores(weights)))
+    is_place = kb.profiles["kinds"][choices.entities[leaders]] & KNOWN == PLACE
+    is_spelled = choices.feature("exact") + choices.feature("respelled") > 0
+    fame = (choices.feature("prominence")[leaders] - _FAMOUS_FROM).clip(0, _MOST_FAME)
+    fame *= 1 + choices.feature("one_of_many_aliases")[leaders] / 2  # A famous place has a name in every language.
+    obscurity = (-choices.feature("prominence")[leaders]).clip(min=0) * choices.feature("is_name")[leaders]
+    is_plain = is_place * is_spelled[leaders] * (choices.feature("short_name")[leaders] == 0)
+    has_candidates = choices.entities[leaders] != NIL
+    choices.fill(
+        choices.offsets[:-1],
+        nil_topics=mixture.log_lift[leaders].clip(0, np.where(is_place, np.inf, _BROAD_LIFT)) * has_candidates,
+        nil_if_famous=fame * is_plain,
+        nil_if_unique=obscurity * is_plain / row_sums(is_spelled, choices.offsets).clip(min=1),
+    )
+
+
+def _evidence(kb: KnowledgeBase, choices: Choices, log_lift: np.ndarray) -> np.ndarray:
+    """That no other name supports an entity says nothing against it if none can."""
+    can_be_supported = kb.profiles["shares_topics"][choices.entities] > 0
+    return np.where(can_be_supported, log_lift, log_lift.clip(min=0)) * (choices.entities != NIL)
+
+
+def _is_named_beside(kb: KnowledgeBase, batch: Mentions, choices: Choices) -> np.ndarray:
+    """Mark the candidates that have as a fact what may be named right after them, as in "Paris, Texas", and that."""
+    rows = np.flatnonzero(choices.entities != NIL)
+    names, entities = batch.document_names[choices.mentions[choices.groups[rows]]], choices.entities[rows]
+    before, after = batch.neighbours
+    topics, owners = kb.profiles.topics_of(entities[np.isin(names, before)])
+    holders = np.flatnonzero(np.isin(names, before))[owners]
+    first, stop = before.searchsorted(names[holders]), before.searchsorted(names[holders], side="right")
+    pairs = rows_of(offsets_of(stop - first))
+    wanted, offered = combine(0, after[ranges(first, stop)], topics[pairs]), combine(0, names, entities)
+    found = np.isin(wanted, offered) & (topics != entities[holders])[pairs]
+    is_beside = np.zeros(len(choices.entities), np.bool_)
+    is_beside[rows[holders[pairs[found]]]] = True
+    is_beside[rows[np.isin(offered, wanted[found])]] = True
+    return is_beside
 
 
 def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: Mixture) -> Mixture:
@@ -105,8 +155,8 @@ def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: 
     is_slip = choices.feature("misspelled") + choices.feature("inflected")
     choices.fill(
         slice(None),
-        archive_topics=general.log_lift * is_entity,
-        collection_topics=(mixture.log_lift - general.log_lift) * is_entity,
+        archive_topics=_evidence(kb, choices, general.log_lift),
+        collection_topics=_evidence(kb, choices, mixture.log_lift - general.log_lift),
         usual_meaning=meaning(year.n_meaning + _FEW_DOCUMENTS * archive.n_meaning / (archive.n_name + _FEW_DOCUMENTS)),
         too_frequent=np.log(excess).clip(min=0) * is_entity,
         frequent_spelling=np.log(archive.n_name.clip(min=1)) * is_slip,

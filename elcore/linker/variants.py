@@ -30,7 +30,6 @@ _AS_WRITTEN = _WHOLE | {
     Form.BARE_SURNAME: "bare_surname",
     Form.SHORTENED: "shortened",
     Form.ACRONYM: "acronym",
-    Form.ABBREVIATION: "abbreviation",
 }
 _SHORTEST_STEM = 3
 
@@ -76,7 +75,7 @@ def _of_aliases(way: str) -> dict[Form, str]:
 def _variants(keys: pa.Array, wording: Wording) -> Iterator[Variant]:
     everyone = np.arange(len(keys))
     names, owners = Written(plain(keys), everyone), Written(keys, everyone).rewritten(POSSESSIVE, r"\1")
-    yield Variant(names, _AS_WRITTEN)
+    yield Variant(names, _AS_WRITTEN | ({Form.ABBREVIATION: "abbreviation"} if wording.clips_places else {}))
     yield Variant(owners._replace(texts=plain(owners.texts)), _WHOLE, possessive=True)
     yield Variant(names.rewritten(r"^(\pL)( \pL)+ ", r"\1 "), {Form.INITIALS: "initials"})
     yield Variant(names.rewritten(r"^(the|de|het) ", ""), _of_aliases("shortened"))
@@ -90,8 +89,11 @@ def _variants(keys: pa.Array, wording: Wording) -> Iterator[Variant]:
 
     irregular = names.matching(f"^({'|'.join(pattern for pattern, _ in wording.irregular)})$")
     for pattern, name in wording.irregular if len(irregular.texts) else ():
-        yield Variant(irregular.rewritten(f"^({pattern})$", name), _of_aliases("irregular"))
+        yield Variant(
+            irregular.rewritten(f"^({pattern})$", name), {Form.SHORTENED: "irregular", **_of_aliases("irregular")}
+        )
     regular = names.where(~np.isin(everyone, irregular.entities))
+    yield Variant(regular.where(pc.utf8_length(regular.texts).to_numpy() > _SHORTEST_STEM), {Form.STEM: "derived"})
     lengths = pc.utf8_length(regular.texts).to_numpy()
     for ending in wording.endings:
         ends_so = pc.ends_with(regular.texts, ending).to_numpy(zero_copy_only=False)

@@ -8,6 +8,7 @@ class Wording(NamedTuple):
     irregular: tuple[tuple[str, str], ...] = ()  # A pattern for words that no ending explains, and the place's name.
     abbreviations: tuple[tuple[str, str], ...] = ()  # Of a word in a longer name.
     titles: str = ""  # A pattern for the words after which a single name is a surname.
+    clips_places: bool = False  # As in "Calif." and "Ky.".
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -26,12 +27,17 @@ def wording_of(language: str) -> Wording:
 
 _WORDINGS = {
     "en": Wording(
-        _words("n ns an ans ian ians i is ese nese lese ish er ers ite ites iot iots ine s"),
+        _words("n ns an ans ian ians i is ese nese lese ish er ers ite ites iot iots ine ic in ins s"),
         _pairs(
             """americans?|america|usa|united states of america: united states;
             british|britons?|(great )?britain: united kingdom; french: france; dutch|holland: netherlands;
             germans?: germany; swiss: switzerland; greeks?: greece; irish: ireland; scottish|scots?: scotland;
             welsh: wales; danish|danes?: denmark; finnish|finns?: finland; swedes: sweden; poles: poland;
+            polish: poland; turkish|turks?: turkey; english: england; aussies?: australia; azeris?: azerbaijan;
+            bosnians?|bosnia: bosnia and herzegovina; burkinabe: burkina faso; catalans?: catalonia;
+            chechens?: chechnya; kosovars?: kosovo; lao|laotians?: laos; malagasy: madagascar;
+            mozambicans?: mozambique; nigeriens?: niger; panamanians?: panama; salvadore?ans?: el salvador;
+            somalis?: somalia; palestine|palestinians?: palestinian territory; palestinians?: palestine;
             spanish|spaniards?: spain; portuguese: portugal; norwegians?: norway; flemish: flanders;
             peruvians?: peru; filipinos?|philippine: philippines; afghans?: afghanistan; thais?: thailand;
             emiratis?: united arab emirates; czech republic: czechia; russian federation: russia;
@@ -39,6 +45,7 @@ _WORDINGS = {
         ),
         _pairs("st: saint; ste: sainte; mt: mount; ft: fort; co: county; n: north; e: east; s: south; w: west"),
         titles=r"(mrs?|ms|dr|prof|sen|rep|gov)\.?|minister|premier|president|secretary|senator|governor|mayor|judge",
+        clips_places=True,
     ),
     "nl": Wording(
         _words("se e s er ers ese ezen ees aanse aans anen aan iaanse ische isch iers ier naar naren enaar enaren"),
@@ -50,11 +57,12 @@ _WORDINGS = {
             marokkaanse?|marokkanen: marokko; iraakse?: irak; iraanse?: iran; afghaanse?|afghanen: afghanistan;
             hongaarse?: hongarije; roemeense?: roemenie; bulgaarse?: bulgarije; congolese|congolees: congo;
             mexicaanse?: mexico; koreaanse?: korea; palestijnse?|palestijnen: palestina; friese: friesland;
-            zeeuwse?: zeeland; haagse?: den haag; usa: verenigde staten"""
+            zeeuwse?: zeeland; haagse?: den haag; usa|amerikaanse?|amerikanen|amerikaan: verenigde staten;
+            chileense?|chilenen: chili; schotse?: schotland; ierse?: ierland; kroatische?: kroatie"""
         ),
         _pairs("st: sint; st: saint; n: noord; o: oost; z: zuid; w: west"),
-        titles=r"heer|meneer|mijnheer|mevrouw|(dhr|mevr|mr|dr|prof)\.?"
-        "|.*(minister|premier|president|secretaris|voorzitter|burgemeester|kamerlid|senator|leider)",
+        titles=r"heer|meneer|mijnheer|mevrouw|collega|kabinet|regering|amendement|motie|(dhr|mevr|mr|dr|prof)\.?"
+        r"|\S*(ministers?|premier|president|secretaris|generaal|voorzitter|burgemeester|kamerlid|senator|leider)",
     ),
     "de": Wording(
         _words("er ern isch ische ischen ischer isches esische esischen anische anischen e en"),
@@ -63,7 +71,7 @@ _WORDINGS = {
             italienische?[nrs]?: italien; polnische?[nrs]?: polen; griechische?[nrs]?: griechenland"""
         ),
         _pairs("st: sankt"),
-        titles=r"herrn?|frau|(dr|prof)\.?|.*(minister|kanzler|präsident|bürgermeister)(in)?",
+        titles=r"herrn?|frau|(dr|prof)\.?|\S*(minister|kanzler|präsident|bürgermeister)(in)?",
     ),
     "zh": Wording(
         irregular=_pairs(
