@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.kb.index import AliasIndex, alias_keys, column
 from elcore.kb.kinds import PERSON, PLACE
+from elcore.kb.patterns import matches, replaced
 from elcore.kb.profiles import Profiles
+from elcore.kb.search import hash_ranges
 from elcore.kb.statistics import dictionary_of
 from elcore.text.hashing import combine, hash_strings
 
@@ -60,12 +62,12 @@ class Written(NamedTuple):
         return Written(self.texts.take(rows), self.entities[rows])
 
     def matching(self, pattern: str) -> "Written":
-        return self.where(pc.match_substring_regex(self.texts, pattern))
+        return self.where(matches(self.texts, pattern))
 
     def rewritten(self, pattern: str, replacement: str) -> "Written":
         """Return those that the pattern matches, with each match replaced."""
         found = self.matching(pattern)
-        return found._replace(texts=pc.replace_substring_regex(found.texts, pattern, replacement))
+        return found._replace(texts=replaced(found.texts, pattern, replacement))
 
 
 class Forms:
@@ -93,8 +95,7 @@ class Forms:
 
     def find(self, keys: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the position in `keys`, the entity and the `Form` of every match of `plain` keys."""
-        hashes = hash_strings(keys)
-        first, stop = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, side="right")
+        first, stop = hash_ranges(self._hashes, hash_strings(keys))
         rows = ranges(first, stop)
         return rows_of(offsets_of(stop - first)), self._entities[rows], self._forms[rows]
 
@@ -102,11 +103,11 @@ class Forms:
 def plain(keys: pa.Array) -> pa.StringArray:
     """Take the accents and punctuation off alias keys. Single letters close up, so that `u.s.` is `us`."""
     odd = pc.match_substring_regex(keys, "[^a-z0-9 ]")
-    changed = pc.replace_substring_regex(pc.utf8_normalize(keys.filter(odd), "NFKD"), r"[\p{Mn}']", "")
+    changed = replaced(pc.utf8_normalize(keys.filter(odd), "NFKD"), r"[\p{Mn}']", "")
     for letter, usual in _LETTERS.items():
         changed = pc.replace_substring(changed, letter, usual)
-    changed = pc.utf8_trim(pc.replace_substring_regex(changed, r"[^\pL\pN\pM+#]+", " "), " ")
-    initials = pc.match_substring_regex(changed, r"^\pL( \pL)+$")
+    changed = pc.utf8_trim(replaced(changed, r"[^\pL\pN\pM+#]+", " "), " ")
+    initials = matches(changed, r"^[^ 0-9]( [^ 0-9])+$")
     changed = pc.if_else(initials, pc.replace_substring(changed, " ", ""), changed)
     return pc.replace_with_mask(keys, odd, changed)
 

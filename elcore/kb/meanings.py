@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from elcore.kb.index import column, column_hashes
 from elcore.kb.kinds import KNOWN, is_other_type, kind_bits
 from elcore.kb.profiles import Profiles
+from elcore.kb.search import hash_ranges
 from elcore.text.hashing import combine, hash_strings
 
 MEANINGS = pa.schema(
@@ -90,9 +91,8 @@ class Priors:
 
     def count(self, what: Count, *keys: np.ndarray) -> np.ndarray:
         """Return the sum for each row of keys, the first of which is the scope."""
-        hashes = combine(what, *keys)
-        rows = self._hashes.searchsorted(hashes).clip(max=len(self) - 1)
-        return np.where(self._hashes[rows] == hashes, self._sums[rows], 0).astype(np.float64)
+        first, stop = hash_ranges(self._hashes, combine(what, *keys))
+        return np.where(first < stop, self._sums[first.clip(max=len(self) - 1)], 0).astype(np.float64)
 
     def year_scopes(self, years: np.ndarray) -> np.ndarray:
         """Return the scope of each year or, where the archive lacks it, of the nearest that is a few years off."""

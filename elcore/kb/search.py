@@ -37,6 +37,27 @@ def find(known: Packed, wanted: Packed) -> np.ndarray:
 
 
 @kernel
+def hash_ranges(known: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows at which each wanted hash starts and stops among sorted ones.
+
+    Hashes are spread evenly, so the search starts where one should be, and reads far less memory than bisection.
+    """
+    first, stop = np.empty((2, len(wanted)), np.int64)
+    for query, value in enumerate(wanted):
+        guess, reach = int(value / 2.0**64 * len(known)), 64
+        while True:
+            low, high = max(guess - reach, 0), min(guess + reach, len(known))
+            if (low == 0 or known[low - 1] < value) and (high == len(known) or known[high] >= value):
+                break
+            reach *= 8
+        row = first[query] = low + np.searchsorted(known[low:high], value)
+        while row < len(known) and known[row] == value:
+            row += 1
+        stop[query] = row
+    return first, stop
+
+
+@kernel
 def scan(known: Packed, pieces: Packed, runs: np.ndarray, spaced: np.ndarray) -> np.ndarray:
     """Return `first, stop, row` for each run of tokens that spells a known string.
 

@@ -22,7 +22,7 @@ _PAIR = np.dtype([(name, np.int32) for name in _FIELDS])
 _EXACT, _RESPELLED, _INFLECTED, _MISSPELLED = (
     WAYS.index(way) for way in ("exact", "respelled", "inflected", "misspelled")
 )
-_DERIVED = WAYS.index("derived")
+_SURNAME, _DERIVED = WAYS.index("surname"), WAYS.index("derived")
 _FAR_BETTER_KNOWN = 20
 _INDIRECT = [WAYS.index(way) for way in ("surname", "irregular", "derived")]  # Only the known are named so.
 _SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han}{1,2})$"
@@ -40,13 +40,14 @@ def candidates_of(kb: KnowledgeBase, keys: pa.Array, language: str | None = None
     named, used = kb.names.find(keys), kb.usage.find(keys)
     exact = np.concatenate([_pairs(kb.names, everyone, named), _pairs(kb.usage, everyone, used)])
     unknown = np.setdiff1d(everyone, exact["name"])
-    near = np.concatenate([_near_pairs(index, keys, unknown) for index in (kb.names, kb.usage)])
     if language is None:
-        pairs = _merge(np.concatenate([exact, near]))
+        pairs = _merge(np.concatenate([exact, *(_near_pairs(index, keys, unknown) for index in (kb.names, kb.usage))]))
         of_nil, of_pairs = _nil_features(kb.usage, used), _pair_features(kb, keys, pairs)
     else:
         variants = _variant_pairs(kb, keys, language)
         variants = variants[(variants["way"] != _INFLECTED) | np.isin(variants["name"], unknown)]
+        unexplained = np.setdiff1d(unknown, variants["name"][variants["way"] <= _SURNAME])
+        near = np.concatenate([_near_pairs(index, keys, unexplained) for index in (kb.names, kb.usage)])
         pairs = _merge(np.concatenate([exact, variants, near[near["way"] == _MISSPELLED]]))
         pairs = pairs[~_is_chance_derivation(kb, pairs)]
         of_nil = _nil_features(kb.usage, used) | {"first_name": np.log1p(first_name_odds(kb.forms, keys))}

@@ -14,6 +14,7 @@ from elcore.kb.entities import year_in
 from elcore.kb.index import AliasIndex, alias_keys, pair_keys, span_keys, span_spellings
 from elcore.kb.kinds import PERSON, is_other_type, kind_bits
 from elcore.kb.meanings import NO_SCOPE, collection_scopes
+from elcore.kb.patterns import replaced
 from elcore.kb.profiles import spelling_hashes
 from elcore.linker.spellings import bare_names, shapes_of, starts_with_title
 from elcore.linker.variants import POSSESSIVE
@@ -60,7 +61,7 @@ class Mentions:
         written = span_spellings(self.tokens, self.spans) if self.spellings is None else self.spellings
         titled = (self.kinds == PERSON) & starts_with_title(self.tokens, self.spans, wording_of(language).titles)
         titled[titled] = aliases.find(alias_keys(written.filter(titled))) < 0
-        untitled = pc.replace_substring_regex(written.filter(titled), r"^\S+ ", "")
+        untitled = replaced(written.filter(titled), r"^\S+ ", "")
         spellings, in_compound = bare_names(pc.replace_with_mask(written, pa.array(titled), untitled), aliases)
         labels = np.where(in_compound, len(self.types), self.spans.label)
         spans = Spans(self.spans.first + titled, self.spans.stop, labels)

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from elcore.arrays import row_at
 from elcore.kb.index import AliasIndex, alias_keys
+from elcore.kb.patterns import matches, replaced
 from elcore.text import Spans, Tokens
 from elcore.text.casing import LOWER, UPPER
 
@@ -13,7 +14,7 @@ IN_CAPITALS, CODE, DOTTED, LOWER_CASE, AFTER_TITLE = 1, 2, 4, 8, 16
 """A code is a few capitals by choice, and not because it is a dateline or all around it is in capitals."""
 
 _BROKEN_WORD = r"(\p{Ll})- (\p{Ll})"
-_COMPOUND = r"^(?:\p{Ll}{3,}-|ex-)*(\p{Lu}.*?)(?:-\p{Ll}{3,})*$"
+_COMPOUND = r"^(?:[a-zß-ÿ]{3,}-|ex-)*(\p{Lu}.*?)(?:-[a-zß-ÿ]{3,})*$"
 _LONGEST_CODE = 5
 _ENDS_DATELINE = r"^[-–—(/:,]+$"
 
@@ -23,8 +24,8 @@ def bare_names(spellings: pa.Array, aliases: AliasIndex) -> tuple[pa.Array, np.n
     hyphenated = pc.match_substring(spellings, "-").to_numpy(zero_copy_only=False)
     hyphenated[hyphenated] = aliases.find(alias_keys(spellings.filter(hyphenated))) < 0
     written = spellings.filter(hyphenated)
-    joined = pc.replace_substring(pc.replace_substring_regex(written, _BROKEN_WORD, r"\1\2"), "- ", "-")
-    names = pc.replace_substring_regex(joined, _COMPOUND, r"\1")
+    joined = pc.replace_substring(replaced(written, _BROKEN_WORD, r"\1\2"), "- ", "-")
+    names = replaced(joined, _COMPOUND, r"\1")
     in_compound = np.zeros(len(spellings), np.bool_)
     in_compound[hyphenated] = pc.not_equal(names, joined).to_numpy(zero_copy_only=False)
     return pc.replace_with_mask(spellings, pa.array(hyphenated), names), in_compound
@@ -41,7 +42,7 @@ def shapes_of(tokens: Tokens, spans: Spans, spellings: pa.Array, titles: str) ->
         return matches(distinct.dictionary, pattern)[distinct.indices.to_numpy()]
 
     in_capitals = spelled(r"^\P{Ll}*\p{Lu}\P{Ll}*\p{Lu}\P{Ll}*$")
-    few_letters = spelled(rf"^\PL*(\pL\PL*){{1,{_LONGEST_CODE}}}$")
+    few_letters = spelled(rf"^[ .&/0-9-]*([^ .&/0-9-][ .&/0-9-]*){{1,{_LONGEST_CODE}}}$")
     shouted = (tokens.cases == UPPER) & (pc.utf8_length(tokens.vocabulary).to_numpy() > _LONGEST_CODE)
     upper_before, upper_after = has_before & (tokens.cases[before] == UPPER), has_after & (tokens.cases[after] == UPPER)
     amid_capitals = (upper_before & (upper_after | shouted[before])) | (upper_after & shouted[after])
@@ -49,8 +50,8 @@ def shapes_of(tokens: Tokens, spans: Spans, spellings: pa.Array, titles: str) ->
     next_token = tokens.vocabulary.take(after)
     dateline = opens_sentence & has_after & matches(next_token, _ENDS_DATELINE)
     dotted = spelled(r"\.") | (has_after & pc.equal(next_token, ".").to_numpy(zero_copy_only=False))
-    after_title = has_before & matches(tokens.keys.take(before), f"^({titles})$")
-    after_title |= matches(tokens.keys.take(tokens.forms[spans.first]), f"^({titles})-")
+    after_title = has_before & _is_like(tokens, before, f"^({titles})$")
+    after_title |= _is_like(tokens, tokens.forms[spans.first], f"^({titles})-")
     return (
         IN_CAPITALS * in_capitals
         | CODE * (in_capitals & few_letters & ~amid_capitals & ~dateline)
@@ -62,8 +63,9 @@ def shapes_of(tokens: Tokens, spans: Spans, spellings: pa.Array, titles: str) ->
 
 def starts_with_title(tokens: Tokens, spans: Spans, titles: str) -> np.ndarray:
     is_long = spans.stop - spans.first > 1
-    return is_long & matches(tokens.keys.take(tokens.forms[spans.first]), f"^({titles})$")
+    return is_long & _is_like(tokens, tokens.forms[spans.first], f"^({titles})$")
 
 
-def matches(strings: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(strings, pattern).to_numpy(zero_copy_only=False)
+def _is_like(tokens: Tokens, forms: np.ndarray, pattern: str) -> np.ndarray:
+    distinct, positions = np.unique(forms, return_inverse=True)
+    return matches(tokens.keys.take(distinct), pattern)[positions]

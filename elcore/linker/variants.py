@@ -77,7 +77,7 @@ def _variants(keys: pa.Array, wording: Wording) -> Iterator[Variant]:
     names, owners = Written(plain(keys), everyone), Written(keys, everyone).rewritten(POSSESSIVE, r"\1")
     yield Variant(names, _AS_WRITTEN | ({Form.ABBREVIATION: "abbreviation"} if wording.clips_places else {}))
     yield Variant(owners._replace(texts=plain(owners.texts)), _WHOLE, possessive=True)
-    yield Variant(names.rewritten(r"^(\pL)( \pL)+ ", r"\1 "), {Form.INITIALS: "initials"})
+    yield Variant(names.rewritten(r"^(\S)( \S)+ ", r"\1 "), {Form.INITIALS: "initials"})
     yield Variant(names.rewritten(r"^(the|de|het) ", ""), _of_aliases("shortened"))
     yield Variant(names.rewritten(rf"^(\p{{Han}}{{2,}}?)({HAN_SUFFIX})$", r"\1"), _of_aliases("shortened"))
     yield Variant(names.rewritten(r"^(.{3,}).$", r"\1"), _of_aliases("inflected"))

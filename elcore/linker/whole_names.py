@@ -14,7 +14,8 @@ from elcore.kb import KnowledgeBase
 from elcore.kb.forms import Form, plain
 from elcore.kb.index import alias_keys, span_spellings
 from elcore.kb.kinds import KNOWN, ORGANIZATION, PERSON, kind_bits
-from elcore.linker.spellings import bare_names, matches
+from elcore.kb.patterns import matches
+from elcore.linker.spellings import bare_names
 from elcore.text import Spans, Tokens
 from elcore.text.casing import CASELESS, LOWER, MIXED
 from elcore.text.matcher import without_overlaps
@@ -75,7 +76,7 @@ def _long_names(kb: KnowledgeBase, tokens: Tokens, is_wanted: np.ndarray) -> Spa
 
 def _broken_names(kb: KnowledgeBase, tokens: Tokens) -> Spans:
     """Return the names that go on after a hyphen and a gap, labelled with their entities' kinds."""
-    hyphens = np.flatnonzero(matches(tokens.keys, "^-$")[tokens.forms[1:-1]]) + 1
+    hyphens = np.flatnonzero(tokens.forms[1:-1] == tokens.vocabulary.index("-").as_py()) + 1
     is_attached = tokens.starts[hyphens] == tokens.ends[hyphens - 1]
     hyphens = hyphens[is_attached & (tokens.starts[hyphens + 1] > tokens.ends[hyphens])]
     first = (hyphens[:, None] - np.arange(1, _LONGEST_BEFORE_HYPHEN + 1)).ravel()
