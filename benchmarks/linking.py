@@ -37,6 +37,7 @@ from jobs.commands.shared.training_settings import default_encoder
 
 SETS = {  # The language, the suffix of the splits, and the KB.
     "semcor-nouns": ("en", ".jsonl.gz", "kb.jsonl.gz"),
+    "places-en": ("en", ".jsonl.gz", "kb.tsv.gz"),
     "companies-zh": ("zh", ".jsonl.gz", "kb.tsv"),
     "ccks2019": ("zh", ".jsonl", "kb-names.jsonl"),
     "hipe2020-de": ("de", ".tsv", None),
@@ -122,13 +123,22 @@ def accuracy(data: Data, out: Path | None) -> None:
     for name, value in linking_scores(linker, test, found).items():
         show(name, value) if isinstance(value, float) else print(f"{name:44}{value:6}")
     show("accuracy, prior alone", prior_accuracy(linker.kb, test))
-    show("accuracy, no link labels", linking_scores(Linker(model.tagger, recipe.kb), test, None)["accuracy"])
+    without_labels(data, model)
     linker.trust = Trust()
     show("accuracy, features alone", linking_scores(linker, test, None)["accuracy"])
     for name, kb in ("maximum matching", recipe.kb), ("with Su's filter", linker.kb):
         show(f"linked spans, {name}", linked_span_f1(test, matched_spans(kb, model.tokenizer, test)))
     spans = {(row, each.start, each.end) for row, mentions in enumerate(found) for each in mentions if each.entity_id}
     show("linked spans, tagger", linked_span_f1(test, spans))
+
+
+def without_labels(data: Data, model: Model) -> None:
+    linker = Linker(model.tagger, data.recipe.kb)
+    for name, min_score in ("no link labels", linker.min_score), ("no link labels, any score", 0):
+        linker.min_score = min_score
+        scores = linking_scores(linker, data.test, None)
+        show(f"accuracy, {name}", scores["accuracy"])
+        show(f"precision, {name}", scores["precision"])
 
 
 def ablation(data: Data) -> None:

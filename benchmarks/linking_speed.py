@@ -1,7 +1,8 @@
 """The linker's speed and memory, on one core.
 
 python benchmarks/linking_speed.py post MODEL LABELLED_FILE    against the procedure of Su's post
-python benchmarks/linking_speed.py news MODEL LABELLED_FILE    tagging and linking against tagging alone
+python benchmarks/linking_speed.py news MODEL ARCHIVE          tagging and linking against tagging alone
+python benchmarks/linking_speed.py growth MODEL                time against mentions and against namesakes
 python benchmarks/linking_speed.py scale MODEL FOLDER          a worker with a generated KB of 5M entities
 """
 
@@ -9,6 +10,7 @@ import argparse
 import subprocess
 import sys
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +18,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from in_process import seconds
+from timed_jobs import read_documents
 
 import elcore
 from elcore.corpus import read_examples
 from elcore.kb import KnowledgeBase
-from elcore.kb.entities import SCHEMA, clean
+from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.linker import Linker
 from elcore.linker.choices import NIL
 from elcore.linker.gold import Gold
 from elcore.model import Model
+from elcore.text import Spans
 
 N_ENTITIES, ALIASES_EACH = 5_000_000, 2  # Beside its name.
 WORKER = """
@@ -70,9 +74,9 @@ def against_the_post(folder: Path, labelled: Path) -> None:
     print(f"{sum(left != right for left, right in zip(answers, expected, strict=True))} answers differ")
 
 
-def against_tagging_alone(folder: Path, labelled: Path) -> None:
+def against_tagging_alone(folder: Path, archive: Path) -> None:
     """Time half of the text after the other half, and again with every word and entity cached, as in a long job."""
-    texts = [example.text for example in read_examples(labelled)]
+    texts = [document["text"] for document in islice(read_documents(archive), 200)]
     linking, tagging = elcore.load(folder), Model(elcore.load(folder).tagger)
     for model in tagging, linking:
         model.annotate_arrow(texts[::2])
@@ -84,6 +88,27 @@ def against_tagging_alone(folder: Path, labelled: Path) -> None:
         print(
             f"{name}: {n_tokens / alone:,.0f} tokens/s, with linking {n_tokens / both:,.0f} ({alone / both:.0%});"
             f" {pc.count(mentions.field('entity_id')).as_py():,} of {len(mentions):,} mentions linked"
+        )
+
+
+def growth(folder: Path, _: None) -> None:
+    """Link one document of ever more mentions, and one name with ever more namesakes."""
+    tagger = elcore.load(folder).tagger
+
+    def time_of(n_mentions: int, n_namesakes: int) -> float:
+        facts = ([("region", f"region {row % 100}")] for row in range(n_namesakes))
+        rows = [make_entity(str(row), "Bergen", facts=each) for row, each in enumerate(facts)]
+        rows += [make_entity(f"other {row}", f"Dorp{row}") for row in range(n_mentions)]
+        linker = Linker(tagger, KnowledgeBase.build(clean(pa.Table.from_pylist(rows, SCHEMA))[0]))
+        tokens = tagger.tokenizer([" ".join(f"Bergen Dorp{row}" for row in range(n_mentions // 2))])
+        first = np.arange(len(tokens))
+        link = partial(linker.link, tokens, Spans(first, first + 1, 0 * first), ["LOC"])
+        link()
+        return seconds(link)[0]
+
+    for size in 10_000, 20_000, 40_000, 80_000:
+        print(
+            f"{size:,} mentions: {time_of(size, 4):.2f} s; {size:,} namesakes, 20 mentions: {time_of(20, size):.2f} s"
         )
 
 
@@ -131,11 +156,11 @@ def at_scale(folder: Path, work: Path) -> None:
 
 
 def main() -> None:
-    measures = {"post": against_the_post, "news": against_tagging_alone, "scale": at_scale}
+    measures = {"post": against_the_post, "news": against_tagging_alone, "growth": growth, "scale": at_scale}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("model", type=Path)
-    parser.add_argument("path", type=Path)
+    parser.add_argument("path", type=Path, nargs="?")
     options = parser.parse_args()
     torch.set_num_threads(1)
     measures[options.measure](options.model, options.path)

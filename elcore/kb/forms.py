@@ -99,6 +99,11 @@ class Forms:
         rows = ranges(first, stop)
         return rows_of(offsets_of(stop - first)), self._entities[rows], self._forms[rows]
 
+    def count(self, keys: pa.Array) -> np.ndarray:
+        """Return how many matches each alias key has."""
+        first, stop = hash_ranges(self._hashes, hash_strings(plain(keys)))
+        return stop - first
+
 
 def plain(keys: pa.Array) -> pa.StringArray:
     """Take the accents and punctuation off alias keys. Single letters close up, so that `u.s.` is `us`."""

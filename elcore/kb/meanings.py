@@ -18,12 +18,16 @@ MEANINGS = pa.schema(
         "year": pa.int32(),
         "collection": pa.string(),
         "alias": pa.string(),
+        "bearers": pa.int32(),
         "type": pa.string(),
         "entity_id": pa.string(),
         "documents": pa.float64(),
     }
 )
-"""In how many documents, by expectation, a name of some type means an entity, or NIL where that is null."""
+"""In how many documents, by expectation, a name of some type means an entity, or NIL where that is null.
+
+`bearers` is what `Forms.count` gave for the name. Once a KB gives another number, what the name meant no longer counts.
+"""
 
 WHOLE_ARCHIVE = np.uint64(1)
 NO_SCOPE = np.uint64(0)
@@ -39,8 +43,8 @@ class Count(IntEnum):
     LINKED_BY_NAME = auto()  # name
     TOPIC = auto()  # topic, by its key
     TOPIC_BY_NAME = auto()  # name, topic
-    NAME = auto()  # name
-    MEANING = auto()  # name, entity by the hash of its id or `NIL_KEY`
+    NAME = auto()  # name, bearers
+    MEANING = auto()  # name, bearers, entity by the hash of its id or `NIL_KEY`
     TYPE = auto()  # name, kind or `OTHER_TYPE`
     YEAR = auto()
 
@@ -60,6 +64,7 @@ class Priors:
     def build(cls, meanings: pa.Table, entities: np.ndarray, profiles: Profiles) -> "Priors":
         """`entities` has the KB's row for each row of `meanings`, or -1."""
         names, documents = hash_strings(column(meanings, "alias")), column(meanings, "documents").to_numpy()
+        bearers = column(meanings, "bearers").to_numpy()
         years = column(meanings, "year").fill_null(0).to_numpy()
         ids = column(meanings, "entity_id")
         linked, known = np.flatnonzero(ids.is_valid()), np.flatnonzero(entities >= 0)
@@ -79,8 +84,8 @@ class Priors:
                 (combine(Count.LINKED_BY_NAME, scopes[linked], names[linked]), inside[linked]),
                 (combine(Count.TOPIC, scopes[spread], topics), inside[spread] / n_topics),
                 (combine(Count.TOPIC_BY_NAME, scopes[spread], names[spread], topics), inside[spread] / n_topics),
-                (combine(Count.NAME, scopes, names), inside),
-                (combine(Count.MEANING, scopes, names, meant), inside),
+                (combine(Count.NAME, scopes, names, bearers), inside),
+                (combine(Count.MEANING, scopes, names, bearers, meant), inside),
             ]
         keys, values = map(np.concatenate, zip(*counted, strict=True))
         hashes, positions = np.unique(keys[values > 0], return_inverse=True)

@@ -8,6 +8,7 @@ from elcore.kb import KnowledgeBase
 from elcore.kb.forms import Form
 from elcore.kb.index import AliasIndex, pair_keys
 from elcore.kb.kinds import KNOWN, PLACE
+from elcore.kb.patterns import matches
 from elcore.kb.profiles import OUTSIDE_ENTITIES, beginnings
 from elcore.linker.choices import NIL, Choices
 from elcore.linker.features import feature_rows
@@ -153,7 +154,7 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
     profiles, names, entities = kb.profiles, pairs["name"], pairs["entity"]
 
     def name_matches(pattern: str) -> np.ndarray:
-        return pc.match_substring_regex(keys, pattern).to_numpy(zero_copy_only=False)[names]
+        return matches(keys, pattern)[names]
 
     unlabelled = 1 / (1 + np.bincount(names, pairs["count"])[names])
     prominence = np.log(profiles["share"][entities] * OUTSIDE_ENTITIES)

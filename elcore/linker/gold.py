@@ -23,7 +23,7 @@ class Gold(NamedTuple):
         """Take the mentions of the examples that have link labels. Whatever is not labelled plays no part."""
         tokens = tokenizer([example.text if example.linked else "" for example in examples])
         mentions = [mention for example in examples for mention in example.mentions]
-        linked = np.repeat([example.linked for example in examples], [len(example.mentions) for example in examples])
+        linked = np.array([example.linked for example in examples for _ in example.mentions], np.bool_)
         types = sorted({mention.type for mention in mentions})
         spans = gold_spans(examples, tokens, types)
         positions = np.flatnonzero(linked & (spans.first < spans.stop))

@@ -46,7 +46,7 @@ def count_meanings(ranker: Ranker, batch: Mentions) -> pa.Table:
     _, in_document = np.unique(combine(0, batch.documents, batch.name_hashes), return_inverse=True)
     parts = 1 / np.bincount(in_document)[in_document]
     collections = pa.nulls(len(batch.tokens.texts)) if batch.collections is None else pa.array(batch.collections)
-    tables = []
+    bearers, tables = ranker.kb.forms.count(batch.names.dictionary)[batch.name_rows], []
     for decision in ranker.decide(batch, prune=False):
         choices = decision.choices
         rows = np.flatnonzero((decision.probabilities >= UNLIKELY) | (choices.entities == NIL))
@@ -55,6 +55,7 @@ def count_meanings(ranker: Ranker, batch: Mentions) -> pa.Table:
             "year": pa.array(batch.years[mentions], mask=batch.years[mentions] == NO_YEAR),
             "collection": collections.take(batch.documents[mentions]),
             "alias": batch.names.take(mentions).dictionary_decode(),
+            "bearers": bearers[mentions],
             "type": pa.array(batch.types, pa.string()).take(batch.spans.label[mentions]),
             "entity_id": ranker.kb.take("entity_id", choices.entities[rows]),
             "documents": decision.probabilities[rows] * parts[mentions],

@@ -16,7 +16,7 @@ from elcore.kb.kinds import PERSON, is_other_type, kind_bits
 from elcore.kb.meanings import NO_SCOPE, collection_scopes
 from elcore.kb.patterns import replaced
 from elcore.kb.profiles import spelling_hashes
-from elcore.linker.spellings import bare_names, shapes_of, starts_with_title
+from elcore.linker.spellings import AFTER_TITLE, bare_names, shapes_of, starts_with_title
 from elcore.linker.variants import POSSESSIVE
 from elcore.linker.wording import wording_of
 from elcore.mentions import UNTYPED
@@ -117,7 +117,9 @@ class Mentions:
         """How each is written: the bits that `elcore.linker.spellings` names. Only bare mentions have any."""
         if self.spellings is None or self.bare_in is None:
             return np.zeros(len(self), np.int64)
-        return shapes_of(self.tokens, self.spans, self.spellings, wording_of(self.bare_in).titles)
+        shapes = shapes_of(self.tokens, self.spans, self.spellings, wording_of(self.bare_in).titles)
+        # One title says what the name is throughout its document.
+        return shapes | AFTER_TITLE * np.isin(self.document_names, self.document_names[shapes & AFTER_TITLE != 0])
 
     @cached_property
     def years(self) -> np.ndarray:

@@ -93,7 +93,7 @@ class _Marks:
         rows = combine(0, *choices.features.view(np.uint32).T)
         is_entity = choices.entities != NIL
         rows[is_entity] = combine(0, rows[is_entity], self._of_entities(choices.entities[is_entity]))
-        counts = (kb.usage.numbers(name, used) for name in ("lower_count", "archive_count"))
+        counts = kb.usage.numbers("lower_count", used), kb.usage.numbers("archive_count", used), kb.forms.count(keys)
         return combine(0, hash_strings(keys), _sums(choices.groups, rows, len(keys)), *counts)[bare.name_rows]
 
     def _of_entities(self, entities: np.ndarray) -> np.ndarray:

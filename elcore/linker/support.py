@@ -138,9 +138,10 @@ def _is_named_beside(kb: KnowledgeBase, batch: Mentions, choices: Choices) -> np
 def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: Mixture) -> Mixture:
     mentions, is_entity = choices.mentions, choices.entities != NIL
     years = batch.years[mentions]
-    archive = _usage(kb, batch, choices, np.full(len(mentions), WHOLE_ARCHIVE))
-    year = _usage(kb, batch, choices, kb.priors.year_scopes(np.where(years == NO_YEAR, -NO_YEAR, years)))
-    collection = _usage(kb, batch, choices, batch.collection_scopes[mentions])
+    bearers = kb.forms.count(batch.names.dictionary)[batch.name_rows[mentions]]
+    archive = _usage(kb, batch, choices, bearers, np.full(len(mentions), WHOLE_ARCHIVE))
+    year = _usage(kb, batch, choices, bearers, kb.priors.year_scopes(np.where(years == NO_YEAR, -NO_YEAR, years)))
+    collection = _usage(kb, batch, choices, bearers, batch.collection_scopes[mentions])
     general = mixture.joined("archive", archive.lift, archive.n_other_names).joined(
         "year", year.lift, year.n_other_names
     )
@@ -164,7 +165,7 @@ def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: 
     return mixture
 
 
-def _usage(kb: KnowledgeBase, batch: Mentions, choices: Choices, scopes: np.ndarray) -> Usage:
+def _usage(kb: KnowledgeBase, batch: Mentions, choices: Choices, bearers: np.ndarray, scopes: np.ndarray) -> Usage:
     """Look up each group's name in its scope. Groups with the same candidates in one scope are looked up once."""
     if (scopes == NO_SCOPE).all():
         return Usage(*np.zeros((4, len(choices.entities))))
@@ -172,7 +173,7 @@ def _usage(kb: KnowledgeBase, batch: Mentions, choices: Choices, scopes: np.ndar
     alike = combine(0, scopes, batch.shapes[choices.mentions], names)
     _, groups, copies = np.unique(alike, return_index=True, return_inverse=True)
     offsets, entities = offsets_of(np.diff(choices.offsets)[groups]), choices.entities[choices.rows(groups)]
-    scopes, names, owners = scopes[groups], names[groups], rows_of(offsets)
+    scopes, names, bearers, owners = scopes[groups], names[groups], bearers[groups], rows_of(offsets)
 
     candidates = np.flatnonzero(entities != NIL)
     topics, holders = kb.profiles.topics_of(entities[candidates])
@@ -182,13 +183,12 @@ def _usage(kb: KnowledgeBase, batch: Mentions, choices: Choices, scopes: np.ndar
     found = np.flatnonzero(support)
     rows, topics = rows[found], topics[found]
     support = support[found] - count(Count.TOPIC_BY_NAME, scopes[owners[rows]], names[owners[rows]], keys[topics])
+    meant = np.where(entities == NIL, NIL_KEY, keys[entities])
     usage = Usage(
         lift=np.bincount(rows, support / kb.profiles.topic_shares[topics].clip(min=SMALLEST_SHARE), len(entities)),
         n_other_names=(count(Count.LINKED, scopes) - count(Count.LINKED_BY_NAME, scopes, names))[owners],
-        n_name=count(Count.NAME, scopes, names)[owners],
-        n_meaning=count(
-            Count.MEANING, scopes[owners], names[owners], np.where(entities == NIL, NIL_KEY, keys[entities])
-        ),
+        n_name=count(Count.NAME, scopes, names, bearers)[owners],
+        n_meaning=count(Count.MEANING, scopes[owners], names[owners], bearers[owners], meant),
     )
     copied = ranges(offsets[copies], offsets[copies + 1])
     return Usage(*(values.clip(min=0)[copied] for values in usage))

@@ -133,6 +133,10 @@ def test_the_crf_preset_links_by_cues(recipe):
     assert accuracy(linker) > 0.9
 
 
+def test_links_train_without_a_dev_set(recipe):
+    assert accuracy(train(replace(recipe, dev=[], preset="crf", epochs=1), print)[0].linker) > 0.9
+
+
 def test_labels_without_links_leave_the_default_weights(recipe):
     unlinked = [each._replace(linked=False) for each in recipe.dev]
     linker = train(replace(recipe, train=unlinked, dev=unlinked, links=(), epochs=1), print)[0].linker
