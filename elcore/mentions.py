@@ -1,5 +1,6 @@
 """A mention, in Python and in Arrow."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,14 @@ class Mention(NamedTuple):
     score: float = 1.0
     entity_id: str | None = None
     link_score: float | None = None
+
+
+class Redo(IntEnum):
+    """How much of a document's annotation must be made again."""
+
+    NOTHING = 0
+    LINKS = 1
+    EVERYTHING = 2
 
 
 MENTION = pa.struct(

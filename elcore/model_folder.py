@@ -83,9 +83,9 @@ def has_rules(identity: str) -> bool:
     return _BEFORE_RULES in identity
 
 
-def without_rules(identity: str) -> str:
-    """Return the id that the same model has without its rules."""
-    return identity.partition(_BEFORE_RULES)[0]
+def is_same_folder(identity: str, other: str) -> bool:
+    """Tell whether two ids are of one model folder, whatever was added to it."""
+    return identity[:8] == other[:8]
 
 
 def _rules_suffix(path: str | Path | None) -> str:

@@ -4,7 +4,7 @@ import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,16 +33,16 @@ class ShippedModel:
     folder: str
     id: str
     gpu_share: float
-    files: dict[str, str]
+    files: dict[str, str] = field(hash=False)
     """Those of `kb`, `aliases` and `rules` that are given, as Spark's files too."""
     min_link_score: float | None
 
-    def load(self) -> "Model":
+    def load(self, may_use_gpu: bool = True) -> "Model":
         """Load the model inside a task: on the task's GPU if it has one, with the task's thread count."""
         task = TaskContext.get()
         assert task is not None
         gpus = task.resources().get("gpu")
-        gpu = gpus.addresses[0] if gpus else None
+        gpu = gpus.addresses[0] if gpus and may_use_gpu else None
         additions = {name: SparkFiles.get(path) for name, path in self.files.items()}
         return load_once(
             SparkFiles.get(self.folder),
@@ -83,18 +83,30 @@ def annotate_documents(documents: DataFrame, model: ShippedModel) -> DataFrame:
     """Replace the column `text` by the fields of an annotation. `date` and any `collection` inform the linker.
 
     This is `annotate_udf` without the detour through pandas, which makes a Python object of every mention.
+    A document that has an annotation in the optional column `earlier` is only linked again.
     """
-    kept = [field for field in documents.schema if field.name != "text"]
+    used_up = [name for name in ("text", "earlier") if name in documents.columns]
+    kept = [column for column in documents.schema if column.name not in used_up]
     added = pa.schema([*ANNOTATION, RULES] if has_rules(model.id) else ANNOTATION)
 
     def annotate_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
+        for batch, earlier in _apart_by_earlier(batches):
             collections = batch["collection"] if "collection" in batch.schema.names else None
-            found = model.load().annotate_arrow(batch["text"], batch["date"], collections)
-            rest = batch.drop_columns("text")
+            found = model.load().annotate_arrow(batch["text"], batch["date"], collections, earlier)
+            rest = batch.drop_columns(used_up)
             yield pa.record_batch([*rest.columns, *found.flatten()], names=[*rest.schema.names, *added.names])
 
     return documents.mapInArrow(annotate_batches, StructType([*kept, *from_arrow_schema(added)]))
+
+
+def _apart_by_earlier(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[pa.RecordBatch, pa.StructArray | None]]:
+    for batch in batches:
+        if "earlier" not in batch.schema.names:
+            yield batch, None
+            continue
+        yield batch.filter(batch["earlier"].is_null()), None
+        tagged = batch.filter(batch["earlier"].is_valid())
+        yield tagged, tagged["earlier"]
 
 
 def ship_model(

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, row_at, row_sums
+from elcore.kb.kinds import PERSON
+from elcore.linker.mentions import Mentions
 from elcore.rules.file import Rule
 from elcore.rules.fired import Fired
 from elcore.rules.names import by_name, keys_of
@@ -103,16 +105,20 @@ class RuleBook:
         forbids = is_unlink & is_meant.to_numpy(zero_copy_only=False) & type_fits
 
         decides = np.flatnonzero(_is_own(_first_on_each_span(matches, gives | forbids)))
-        decides = decides[np.argsort(mention[decides])]
-        is_decided = np.isin(np.arange(len(spans.first)), mention[decides])
-        removed = is_unlink[decides]
-        new_entities = self._entity.take(pa.array(rule[decides], mask=removed))
-        new_scores = pa.array(np.ones(len(decides), np.float32), mask=removed)
-        counted = decides[self._action[rule[decides]] != "tag"]  # A tag rule has fired already.
+        decider = np.full(len(spans.first), _NONE)
+        decider[mention[decides]] = rule[decides]
+        if len(decides):
+            decider = _with_short_forms(decider, Mentions(tokens, spans, self.types), entities)
+        is_decided = decider != _NONE
+        rule = decider[is_decided]
+        removed = self._action[rule] == "unlink"
+        new_entities = self._entity.take(pa.array(rule, mask=removed))
+        new_scores = pa.array(np.ones(len(rule), np.float32), mask=removed)
+        counted = self._action[rule] != "tag"  # A tag rule has fired already.
         return (
             pc.replace_with_mask(entities.cast(pa.string()), is_decided, new_entities),
             pc.replace_with_mask(link_scores, is_decided, new_scores),
-            Fired(matches.first[counted], self._spelled.take(rule[counted])),
+            Fired(spans.first[is_decided][counted], self._spelled.take(rule[counted])),
         )
 
     def _in_time(self, tokens: Tokens, matches: Spans, dates: pa.Array | None) -> np.ndarray:
@@ -136,6 +142,14 @@ class RuleBook:
         # Each near word has a stretch of numbers of its own, one for each token.
         places, origin = np.sort(words.label * len(tokens) + words.first), wanted * len(tokens)
         return (wanted == _NONE) | (places.searchsorted(origin + stop) > places.searchsorted(origin + start))
+
+
+def _with_short_forms(decider: np.ndarray, mentions: Mentions, entities: pa.Array) -> np.ndarray:
+    """Give a short form the rule of its full name, if the model gave both the same link or, for a person, none."""
+    fuller = mentions.fuller
+    links = entities.dictionary_encode().indices.fill_null(_NONE).to_numpy()
+    follows = (fuller != _NONE) & (links == links[fuller]) & ((links != _NONE) | (mentions.kinds == PERSON))
+    return np.where(follows & (decider == _NONE), decider[fuller], decider)
 
 
 def _same_span(matches: Spans, spans: Spans) -> np.ndarray:

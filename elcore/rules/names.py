@@ -50,12 +50,12 @@ def checked_rules(path: str | Path, tokenizer: Tokenizer, kb: KnowledgeBase | No
 def _refuse_contradictions(rules: Sequence[Rule], tokenizer: Tokenizer, path: str) -> None:
     """Raise InputError for two rules that want opposite things of one name, and of which neither is narrower."""
     names, nears = (keys_of([getattr(rule, field) for rule in rules], tokenizer) for field in ("name", "near"))
-    alike = defaultdict(list)
+    alike: dict[tuple, dict[str, Rule]] = defaultdict(dict)
     for rule, name, near in zip(rules, names, nears, strict=True):
         if not name or (rule.near and not near):
             raise InputError(f"{path}:{rule.line}: the name or the near word holds nothing that can be seen.")
-        alike[name, near, rule.rank].append(rule)
-    for first, second in (pair for group in alike.values() for pair in combinations(group, 2)):
+        alike[name, near, rule.rank].setdefault(str(rule), rule)
+    for first, second in (pair for group in alike.values() for pair in combinations(group.values(), 2)):
         share_a_day = first.days[0] <= second.days[1] and second.days[0] <= first.days[1]
         if share_a_day and (_opposes(first, second) or _opposes(second, first)):
             raise InputError(

@@ -4,14 +4,15 @@ year=YYYY/    the documents of one year, and a manifest
 _rejected/    the rows that could not be annotated
 _superseded/  the rows that a later revision replaced
 _names/       the names of the archive's folders, from which files take their ids
-_rules/       the rules behind each model id that is published
+_models/      what each published model id stands for
+_copies/      the KBs, alias statistics and rules of those models
 _ledger/      what is known about the input files
 _keys/        the ids and text hashes in those files, by year
 _work/       the lock, swaps under way, finished pieces of unfinished years, and this run's scratch space
 """
 
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -149,19 +150,7 @@ class Output:
 
     def publish_names(self, names: Names) -> None:
         if names.places != self.names().places:
-            self._publish_manifest("names", {"places": names.places})
-
-    def rules_by_model(self) -> dict[str, list[list[Any]]]:
-        """Return the fields of each rule."""
-        return (load_manifest(self.fs, f"{self.root}/_rules") or {}).get("by_model", {})
-
-    def publish_rules(self, model_id: str, rules: Sequence[Sequence[Any]]) -> None:
-        """Keep a model's rules for as long as documents that it made are published."""
-        stored = self.rules_by_model()
-        if rules and model_id not in stored:
-            in_use = {model for manifest in self.years().values() for model in manifest.get("models", [])}
-            kept = {model: stored[model] for model in stored.keys() & in_use}
-            self._publish_manifest("rules", {"by_model": kept | {model_id: rules}})
+            self.publish_manifest("names", {"places": names.places})
 
     def ledger(self) -> Ledger:
         """Return the ledger; an empty one if a part of what it describes has been deleted."""
@@ -200,7 +189,8 @@ class Output:
             ):
                 self.fs.delete(path)
 
-    def _publish_manifest(self, kind: str, details: Mapping[str, Any]) -> None:
+    def publish_manifest(self, kind: str, details: Mapping[str, Any]) -> None:
+        """Replace the folder `_KIND`, which holds only a manifest."""
         staging = self.scratch()
         self.fs.make_folder(staging)
         self._swap(f"_{kind}").commit(staging, kind, details)

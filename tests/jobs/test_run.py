@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import elcore
 from elcore.errors import InputError
 from jobs.commands.run import job as run
 from jobs.commands.run.settings import RunSettings
@@ -86,3 +87,32 @@ def test_a_mistake_is_named_before_anything_runs(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         run.run(RunSettings(pipeline=str(tmp_path / "pipeline.toml")))
     assert [path.name for path in tmp_path.iterdir()] == ["pipeline.toml"]
+
+
+def test_a_new_model_replaces_the_old_only_if_it_is_no_worse(tmp_path):
+    folder = shutil.copytree(ROOT / "jobs/sample/nl", tmp_path / "nl")
+    (folder / "pipeline.toml").write_text(PIPELINE.partition("[annotate]")[0])
+    labelled = (folder / "train.jsonl").read_text("utf-8").splitlines(keepends=True)
+
+    def train(lines, **flags):
+        if lines:
+            (folder / "train.jsonl").write_text("".join(lines), "utf-8")
+        (step,) = run.run(RunSettings(pipeline=str(folder / "pipeline.toml"), retrain=True, **flags)).steps
+        return step, elcore.model_id(folder / "work/model")
+
+    first, weak = train(labelled[:8])
+    better, good = train(labelled)
+    assert (first.comparison, better.comparison.replaced, better.result.model_id) == (None, True, good)
+    assert better.comparison.old["tagging"] == pytest.approx(first.result.dev["tagging_f1"])
+    assert not (folder / "work/model-candidate").exists()
+    assert not run.run(RunSettings(pipeline=str(folder / "pipeline.toml"))).steps[0].run
+
+    worse, kept = train(labelled[:8])
+    assert (worse.comparison.replaced, kept, worse.comparison.new) == (False, good, better.comparison.old)
+    forced, taken = train(None, replace=True)
+    assert (forced.result, taken) == (None, weak)
+
+
+def test_a_base_may_name_a_starter(tmp_path):
+    (tmp_path / "pipeline.toml").write_text('out = "work"\n[train]\nbase = "nl"\ntrain = "corrected.json"\n')
+    assert read_pipeline(str(tmp_path / "pipeline.toml"), None)["train"].base == "nl"

@@ -16,6 +16,7 @@ class DryRunSummary(Summary):
     dry_run: bool = True
     documents: int
     annotated: int
+    relinked: int
     moved: int
     removed: int
     annotated_by_year: dict[str, int]
@@ -25,6 +26,8 @@ class DryRunSummary(Summary):
             console.print(f"{year}: {count:,}")
         share = self.annotated / max(1, self.documents)
         console.print(f"Would annotate {self.annotated:,} of {self.documents:,} documents ({share:.1%}).")
+        if self.relinked:
+            console.print(f"Of those, {self.relinked:,} would keep their mentions, and only be linked again.")
         if self.moved or self.removed:
             console.print(f"Would move {self.moved:,} to another year, and remove {self.removed:,}.")
 
@@ -34,6 +37,7 @@ def foresee(night: Night, plan: Plan | None, pruned: Collection[int]) -> DryRunS
     return DryRunSummary(
         documents=sum(night.documents[year] for year in night.years),
         annotated=sum(new.values()),
+        relinked=plan.relinked if plan else 0,
         moved=plan.total(Fate.MOVED) if plan else 0,
         removed=sum(map(plan.absent, pruned)) if plan else 0,
         annotated_by_year={label(year): count for year, count in new.items() if count},

@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 
 from elcore.formats.listing import Listing
 from elcore.formats.names import Names
+from jobs.annotations.models import forget_unused_models, keep_model
 from jobs.annotations.output import Output
 from jobs.commands.annotate.annotator import Annotator
 from jobs.commands.annotate.dry_run import DryRunSummary, foresee
@@ -23,7 +24,7 @@ from jobs.commands.annotate.naming import read_under_own_names
 from jobs.commands.annotate.night import Night
 from jobs.commands.annotate.plan import Plan
 from jobs.commands.annotate.pruning import years_to_prune
-from jobs.commands.annotate.reach import carry_over
+from jobs.commands.annotate.reach import spare_unreached
 from jobs.commands.annotate.reading import read
 from jobs.commands.annotate.record import forgets_other_files, record
 from jobs.commands.annotate.rejects import update_left_out
@@ -53,10 +54,11 @@ def run(settings: AnnotateSettings) -> AnnotateSummary | DryRunSummary:
             return foresee(night, plan, pruned)
         # Both come before any document that depends on them.
         output.publish_names(names)
-        output.publish_rules(annotator.id, annotator.rules)
+        keep_model(output, annotator.id, annotator.path, annotator.additions)
         update_left_out(night.keys, plan, forgets_other_files(night))
         work = Writer(night, plan, pruned).run() if plan else {}
         ledger = record(night, plan, pruned)
+        forget_unused_models(output)
         return summarize(night, plan, pruned, work, ledger, time.monotonic() - started)
 
 
@@ -75,7 +77,7 @@ def _read_and_plan(
         night = Night(settings, Keys(spark, output, ledger, inputs), annotator, published)
         plan = night.plan()
         if plan is None or not plan.unread:
-            return night, plan and carry_over(night, plan), names
+            return night, plan and spare_unreached(night, plan), names
         plan.rows.unpersist()
         needed = listed.table.filter(pc.field("path").isin(plan.unread))
         reading = reading.plus(read(spark, settings, Listing(needed, names.then(listed.names))))

@@ -20,7 +20,7 @@ class Fate(StrEnum):
     NEW = "new"  # To be annotated; it may replace a published document.
     SAVED = "saved"  # Annotated by a run that ended before it published this year.
     UNCHANGED = "unchanged"
-    CARRIED = "carried"  # Published under other rules, whose change cannot reach it.
+    CARRIED = "carried"  # Published with another KB or other rules, whose change cannot reach it.
     DUPLICATE = "duplicate"  # Another row has the same year, id and text.
     SUPERSEDED = "superseded"  # Another row has the same year and id, and a later revision of the text.
     CONFLICT = "conflict"  # A later row has the same year and id, and an unrelated text.
@@ -67,7 +67,7 @@ _LAST_MODEL = f"if(published = {_VERSION.format(model=_PUBLISHED_BY)}, {_PUBLISH
 _LACKS_SKETCH = f"sketch IS NULL AND any(text_hash != last.text_hash) {_DOCUMENT} AS lacks_sketch"
 _NEEDS_READING = f"unread AND (fate = '{Fate.NEW}' OR lacks_sketch)"
 _GROUPS = ("y", "fate", f"if(fate = '{Fate.NEW}', cell, NULL)")
-_TOTALS = ("count(*)", "sum(characters)", f"any({_NEEDS_READING})")
+_TOTALS = ("count(*)", "sum(characters)", "count_if(keeps_mentions)", f"any({_NEEDS_READING})")
 
 
 class Plan:
@@ -91,7 +91,8 @@ class Plan:
             .selectExpr("*", _WINNER, _LACKS_SKETCH)
             .selectExpr(
                 *("y", "id", "date", "text_hash", "source", "position", "characters", "unread", "lacks_sketch"),
-                *("collection", "winner", _LAST_MODEL, f"{CELL} AS cell", f"{_FATE} AS fate"),
+                *("collection", "winner", _LAST_MODEL, "false AS keeps_mentions"),
+                *(f"{CELL} AS cell", f"{_FATE} AS fate"),
             )
         )
         return cls(fates, years)
@@ -99,10 +100,12 @@ class Plan:
     def __init__(self, fates: DataFrame, years: set[int]) -> None:
         self.rows, self.years = fates.persist(), years
         self.counts: dict[int, Counter[str]] = {year: Counter() for year in years}
+        self.relinked = 0  # New documents that keep their published mentions, and are only linked again.
         characters: Counter[int] = Counter()
         totals = self.rows.groupBy(*map(F.expr, _GROUPS)).agg(*map(F.expr, _TOTALS)).collect()
-        for year, fate, cell, count, size, _ in totals:
+        for year, fate, cell, count, size, relinked, _ in totals:
             self.counts[year][fate] += count
+            self.relinked += relinked
             if fate == Fate.NEW:
                 characters[cell] += (size or 0) + count * _DOCUMENT_COST
         self.unread: list[str] = []  # Files that were skipped, but hold a text that is needed after all.

@@ -26,7 +26,7 @@ def record(night: Night, plan: Plan | None, pruned: Collection[int]) -> Ledger:
         keys=_store_keys(night, changed_years, forgets),
         settled=_settled(night, plan, pruned),
         last_run=datetime.now(UTC).isoformat(timespec="seconds"),
-        model=locate(settings.model or night.annotator.folder)[1],
+        model=night.annotator.path,
         kb=locate(settings.kb)[1] if settings.kb else None,
         read_options=asdict(settings.read_options()),
     )

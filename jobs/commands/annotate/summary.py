@@ -28,12 +28,16 @@ class RuleCount(BaseModel):
 
 
 class AnnotateSummary(Summary):
-    """`read` is always `annotated + unchanged + rejected`. Files that were skipped count with their known rows."""
+    """`read` is always `annotated + unchanged + rejected`. Files that were skipped count with their known rows.
+
+    `relinked` are those of `annotated` that were only linked again.
+    """
 
     out: str
     model_id: str
     read: int
     annotated: int
+    relinked: int
     unchanged: int
     rejected: int
     duplicates: int
@@ -64,6 +68,10 @@ class AnnotateSummary(Summary):
             f"{self.rejected:,} rejected" + (f"; {self.removed:,} documents removed" if self.removed else "")
         )
         console.print(f"{self.tokens:,} tokens in {self.seconds:,.1f} s ({self.tokens / self.seconds:,.0f} a second)")
+        if self.relinked:
+            console.print(
+                f"{self.relinked:,} of the annotated documents kept their mentions, and were only linked again"
+            )
         if self.moved:
             console.print(f"{self.moved:,} documents moved to a corrected date")
         if self.superseded:
@@ -88,6 +96,7 @@ def summarize(
         model_id=night.annotator.id,
         read=read,
         annotated=annotated,
+        relinked=plan.relinked if plan else 0,
         unchanged=read - annotated - rejected,
         rejected=rejected,
         duplicates=plan.total(Fate.DUPLICATE) if plan else 0,

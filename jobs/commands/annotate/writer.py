@@ -62,16 +62,26 @@ class Writer:
         progress(f"Annotating {span}: {piece.characters.sum() / 1e6:,.1f}M characters")
         wanted = self._plan.with_fate(Fate.NEW).where(f"cell BETWEEN {piece.numbers[0]} AND {piece.numbers[-1]}")
         identity = ["position", "source", "y", "id", "text_hash"]
+        optional = {"collection"} & set(self._optional_columns)
+        wanted = wanted.select(*identity, "cell", "keeps_mentions")
+        if self._plan.relinked:
+            wanted, optional = self._with_earlier(wanted, years), {*optional, "earlier"}
         documents = (
             self._inputs.reading.documents.where(f"y BETWEEN {years[0]} AND {years[-1]}")
-            .join(wanted.select(*identity, "cell"), identity)
+            .join(wanted, identity)
             .repartitionById(int(tasks.max()) + 1, piece.task_column(tasks))
-            .select("y", "id", "date", "text_hash", "text", *({"collection"} & set(self._optional_columns)))
+            .select("y", "id", "date", "text_hash", "text", *sorted(optional))
         )
         annotated = annotate_documents(documents, model).withColumn("model_id", F.lit(model.id))
         for year, (folder, counts) in write_years(annotated, years, self._output).items():
             self._output.move_files(folder, self._output.pieces_folder(year))
             self._annotated[year].add(counts)
+
+    def _with_earlier(self, wanted: DataFrame, years: list[int]) -> DataFrame:
+        """Add the published annotation of each document that keeps its mentions."""
+        published = read_published(self._spark, self._output, years, COLUMNS | OPTIONAL_COLUMNS)
+        earlier = published.selectExpr("y", "id", "true AS keeps_mentions", "struct(mentions, rules) AS earlier")
+        return wanted.join(earlier, ["y", "id", "keeps_mentions"], "left")
 
     def _publish(self, years: list[int]) -> None:
         for year in years:

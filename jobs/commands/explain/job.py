@@ -58,22 +58,22 @@ def run(settings: ExplainSettings) -> ExplainSummary:
         raise InputError(f"{settings.model or 'The starter'}: has no knowledge base. Pass --kb.")
     tokens = model.tokenizer([settings.text])
     spans, scores = model.find(tokens)
-    fired = []
+    fired, ruled = [], {}
     if book:
         matches = book.match(tokens, pa.array([settings.date], pa.string()))
         spans, scores, on_mentions = book.respan(tokens, matches, spans, scores)
         entities, link_scores = model.link(tokens, spans, [settings.date], [settings.collection])
-        entities, _, on_links = book.relink(tokens, matches, spans, entities, link_scores)
+        relinked, _, on_links = book.relink(tokens, matches, spans, entities, link_scores)
+        links = zip(tokens.starts[spans.first].tolist(), entities.to_pylist(), relinked.to_pylist(), strict=True)
+        ruled = {start: new for start, old, new in links if new != old}
         fired = sorted(_describe([on_mentions, on_links], book, tokens), key=lambda rule: rule["start"])
     if linker:
         mentions = explain(linker, tokens, spans, model.types, settings.mention, settings.date, settings.collection)
     else:
         mentions = _without_candidates(tokens, spans, model.types)
-    ruled = dict(zip(tokens.starts[spans.first].tolist(), entities.to_pylist(), strict=True)) if book else {}
     for mention in mentions:
         mention["rules"] = [rule for rule in fired if rule["start"] == mention["start"] and rule["action"] != "ignore"]
-        if mention["rules"]:
-            mention["entity_id"] = ruled[mention["start"]]
+        mention["entity_id"] = ruled.get(mention["start"], mention["entity_id"])
     return ExplainSummary(min_link_score=linker.min_score if linker else None, mentions=mentions, rules=fired)
 
 

@@ -9,17 +9,18 @@ from pydantic import BaseModel, SerializeAsAny
 from rich.console import Console
 
 from jobs.commands import connect, run_command
+from jobs.commands.run.candidate import Comparison, compare, install
 from jobs.commands.run.settings import RunSettings
-from jobs.commands.shared.pipeline import read_pipeline, with_newer_kb
+from jobs.commands.shared.pipeline import as_candidate, read_pipeline, with_newer_kb
 from jobs.commands.shared.settings import INPUT_PATHS
 from jobs.commands.shared.summary import Summary, progress
 from jobs.storage import locate
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.listing import list_archive
-from jobs.storage.publish import MANIFEST, restore
+from jobs.storage.publish import MANIFEST, refuse_foreign, restore
 
-_WAITS_FOR_A_STEP, _NO_RECORD = "an earlier step runs", "no record of a complete run"
-_KB_IS_NEWER = {"kb changed", "aliases changed", _WAITS_FOR_A_STEP, _NO_RECORD}
+_NO_RECORD = "no record of a complete run"
+_KB_IS_NEWER = {"kb changed", "aliases changed", _NO_RECORD}
 
 
 class Step(BaseModel):
@@ -29,6 +30,7 @@ class Step(BaseModel):
     run: bool
     reason: str
     result: SerializeAsAny[Summary] | None = None
+    comparison: Comparison | None = None
 
 
 class RunSummary(Summary):
@@ -43,8 +45,8 @@ class RunSummary(Summary):
         for step in self.steps:
             action = "skipped" if not step.run else "would run" if self.dry_run else "ran"
             console.print(f"{step.name}: {action} ({step.reason})", style="bold")
-            if step.result:
-                step.result.render(console)
+            for part in filter(None, (step.result, step.comparison)):
+                part.render(console)
                 console.print()
 
 
@@ -58,27 +60,52 @@ def run(settings: RunSettings) -> RunSummary:
     for name in steps:
         step = steps[name]
         inputs = _inputs(step)
-        changed = [_WAITS_FOR_A_STEP] if pending.intersection(step.paths(*INPUT_PATHS)) else _changes(step, inputs)
+        awaited = [f"{key} changed" for key in INPUT_PATHS if pending.intersection(step.paths(key))]
+        changed = list(dict.fromkeys(_changes(step, inputs) + awaited))
         must_run, reason = _decide(name, changed, keeps_model, steps.keys())
-        if name == "train" and not must_run and "annotate" in steps and _KB_IS_NEWER.intersection(changed):
-            steps["annotate"] = with_newer_kb(steps)
-        done.append(Step(name=name, run=must_run, reason=reason))
+        outcome = Step(name=name, run=must_run, reason=reason)
         if must_run and settings.dry_run:
             pending.add(step.out)
+            if name == "annotate" and not awaited:
+                outcome.result = run_command(step.model_copy(update={"dry_run": True}))
         elif must_run:
             progress(f"Running {name}: {reason}")
-            done[-1].result = result = run_command(step)
-            if result.exit_code == 0 or name != "annotate":  # With status 3 too, the step's output is complete.
-                fs, record = _record_path(step)
-                fs.write(record, json.dumps(inputs | {"out": _stamp(step.out)}).encode())
+            if name == "train" and _stamp(step.out) is not None:
+                outcome.result, outcome.comparison = _retrain(step, inputs, settings.replace)
+            else:
+                outcome.result = _run_and_record(name, step, inputs)
+        old_model_stays = not must_run or (outcome.comparison and not outcome.comparison.replaced)
+        if name == "train" and old_model_stays and "annotate" in steps and _KB_IS_NEWER.intersection(changed):
+            steps["annotate"] = with_newer_kb(steps, newer_aliases="aliases changed" in changed)
+        done.append(outcome)
     return RunSummary(dry_run=settings.dry_run, steps=done)
 
 
+def _run_and_record(name: str, step: Any, inputs: dict[str, str | None]) -> Summary:
+    result = run_command(step)
+    if result.exit_code == 0 or name != "annotate":  # With status 3 too, the step's output is complete.
+        _record(step, inputs)
+    return result
+
+
+def _retrain(step: Any, inputs: dict[str, str | None], replace_anyway: bool) -> tuple[Summary | None, Comparison]:
+    """A candidate that lost is kept, and is not trained again from the same inputs."""
+    refuse_foreign(*locate(step.out), "model")
+    candidate = as_candidate(step)
+    result = _run_and_record("train", candidate, inputs) if _changes(candidate, inputs) else None
+    comparison = compare(step, candidate.out, replace_anyway)
+    if comparison.replaced:
+        install(candidate.out, step.out)
+        _record(step, inputs)
+        result = result and result.model_copy(update={"out": step.out})
+    return result, comparison
+
+
 def _decide(name: str, changed: list[str], keeps_model: bool, names: Collection[str]) -> tuple[bool, str]:
-    """A growing archive alone does not redo statistics that a model uses, as that would annotate everything anew."""
+    """A growing archive or KB does not redo statistics that a model uses, as that would reach every document."""
     reason = ", ".join(changed)
     users = {"features": {"train"}, "aliases": {"train", "annotate"}}.get(name, set())
-    only_grew = reason == "archive changed" and not users.isdisjoint(names)
+    only_grew = {"archive changed", "kb changed"}.issuperset(changed) and not users.isdisjoint(names)
     if keeps_model and changed and (name == "train" or only_grew):
         return False, f"{reason}; waits for --retrain"
     if name == "train" and not keeps_model:
@@ -96,6 +123,11 @@ def _changes(step: Any, inputs: dict[str, str | None]) -> list[str]:
     except ValueError:
         return [_NO_RECORD]
     return [f"{key} changed" for key in now if now[key] != before.get(key)]
+
+
+def _record(step: Any, inputs: dict[str, str | None]) -> None:
+    fs, record = _record_path(step)
+    fs.write(record, json.dumps(inputs | {"out": _stamp(step.out)}).encode())
 
 
 def _record_path(step: Any) -> tuple[Any, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from elcore.errors import InputError
 from elcore.formats.files import open_text
+from elcore.starters import starter_languages
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.features.settings import FeaturesSettings
@@ -56,7 +57,7 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
         declared, output, links = STEPS[name]
         values = {key: value for key, value in shared.items() if key in declared.model_fields}
         values |= {"out": f"{shared['out']}/{output}"} if "out" in shared else {}
-        if name == "annotate" and "train" in steps:
+        if name == "annotate" and "train" in steps and "model" not in tables[name]:
             links = {"model": "train"}  # It holds the KB; see `with_newer_kb`.
         if name == "aliases" and "model" in tables.get("annotate", {}):
             values["model"] = tables["annotate"]["model"]
@@ -66,15 +67,24 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
         except InputError as error:
             raise InputError(f"{path}: [{name}] {str(error).replace('--', '')}") from None
     ours = [str(path.resolve()), *(step.out for step in steps.values())]
+    ours += [as_candidate(steps["train"]).out] if "train" in steps else []
     return {name: _excluding(step, ours) for name, step in steps.items()}
 
 
-def with_newer_kb(steps: dict[str, Any]) -> Settings:
-    """Return the `annotate` step for a model that was trained before its KB or alias statistics changed."""
+def as_candidate(train: TrainSettings) -> TrainSettings:
+    """Return the `train` step with an output beside the model that is in use."""
+    return train.model_copy(update={"out": f"{train.out.rstrip('/')}-candidate"})
+
+
+def with_newer_kb(steps: dict[str, Any], newer_aliases: bool) -> Settings:
+    """Return the `annotate` step for a model that was trained before its KB or alias statistics changed.
+
+    The model's own statistics also hold what its training files taught, so they stay unless there are newer ones.
+    """
     annotate, train = steps["annotate"], steps["train"]
     if annotate.kb or annotate.model != train.out:
         return annotate
-    return annotate.model_copy(update={"kb": train.kb, "aliases": train.aliases})
+    return annotate.model_copy(update={"kb": train.kb, "aliases": train.aliases if newer_aliases else None})
 
 
 def _excluding(step: Settings, paths: list[str]) -> Settings:
@@ -94,6 +104,6 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, str) or has_scheme(value):
         return value
     anchored = folder.resolve() / Path(value).expanduser()
-    return (
-        str(anchored) if key in (*INPUT_PATHS, "out", "exclude") or (key == "encoder" and anchored.is_dir()) else value
-    )
+    may_be_name = key == "encoder" or (key == "base" and value in starter_languages())
+    is_path = anchored.is_dir() if may_be_name else key in (*INPUT_PATHS, "out", "exclude")
+    return str(anchored) if is_path else value

@@ -15,6 +15,7 @@ from elcore.text import Spans, Tokenizer
 
 HEADER = "action,name,type,entity_id,near,from,until,note\n"
 TYPES = ["LOC", "PER"]
+MODEL_LINKS = {1: "x", 2: "y"}  # By the number of words, so that no short form follows a full name.
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def by_hand(words, year, mentions, rules):
         found, is_lower = holding(*span)
         typed = [r.type for r in found if r.type and (r.action == "link" or (r.action == "tag" and not is_lower))]
         kind = next(iter(typed), kind)
-        entity = next((rule.entity_id for rule in found if rule.action == "link"), "x")
+        entity = next((rule.entity_id for rule in found if rule.action == "link"), MODEL_LINKS[span[1] - span[0]])
         for rule in found:
             if rule.action == "link":
                 break
@@ -154,7 +155,8 @@ def test_random_rules_do_what_a_plain_loop_does(seed):
 
     matches = book.match(tokens, pa.array(years))
     spans, scores, _ = book.respan(tokens, matches, spans, np.zeros(len(rows), np.float32))
-    entities, _, _ = book.relink(tokens, matches, spans, pa.array(["x"] * len(scores), pa.string()), pa.array(scores))
+    links = pa.array([MODEL_LINKS[size] for size in spans.stop - spans.first], pa.string())
+    entities, _, _ = book.relink(tokens, matches, spans, links, pa.array(scores))
     found = {
         (a, b): [book.types[label], entity] for a, b, label, entity in zip(*spans, entities.to_pylist(), strict=True)
     }
@@ -176,3 +178,20 @@ def test_linking_again_gives_what_tagging_again_gives(sample_model, save):
     model.tagger.tag = None
     assert model.annotate_arrow(texts, earlier=found) == found
     assert len(model.annotate_arrow([])) == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "links", "expected"),
+    [
+        (Rule(2, "link", "Jan Smit", entity_id="b"), ["a", "a"], ["b", "b"]),
+        (Rule(2, "link", "Jan Smit", entity_id="b"), [None, None], ["b", "b"]),
+        (Rule(2, "link", "Jan Smit", entity_id="b"), ["a", "c"], ["b", "c"]),
+        (Rule(2, "unlink", "Jan Smit"), ["a", "a"], [None, None]),
+    ],
+)
+def test_a_surname_follows_the_rule_of_its_full_name(rule, links, expected):
+    tokenizer = Tokenizer("nl")
+    tokens, book = tokenizer(["Jan Smit zingt , zegt Smit"]), RuleBook([rule], tokenizer, TYPES)
+    spans = Spans(*np.array([(0, 2, 1), (5, 6, 1)]).T)
+    links, scores = pa.array(links, pa.string()), pa.nulls(2, pa.float32())
+    assert book.relink(tokens, book.match(tokens, None), spans, links, scores)[0].to_pylist() == expected

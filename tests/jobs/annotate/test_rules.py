@@ -1,7 +1,6 @@
 """Nights with rules and a KB beside the model."""
 
 import json
-import random
 from pathlib import Path
 
 import pytest
@@ -31,34 +30,37 @@ def kb(tmp_path_factory):
     return run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=tmp_path_factory.mktemp("kb") / "kb").out
 
 
-def test_random_edits_of_the_rules_redo_little_and_give_what_a_full_run_gives(nights, kb, tmp_path):
-    rng, texts, dates = random.Random(0), *([each[field] for each in DOCUMENTS] for field in ("text", "date"))
-    nights.write("all.jsonl", *((each["id"], each["date"], each["text"]) for each in DOCUMENTS))
-    assert nights.run(kb=kb).annotated == len(DOCUMENTS)
-    found = [each for mentions in elcore.load(nights.model, kb=kb).annotate(texts) for each in mentions]
-    names, entity = sorted({each.text for each in found}), next(each.entity_id for each in found if each.entity_id)
-    rules = {}
-    for edited in [rng.sample(names, 3), None, None]:
-        edited = edited or [rng.choice(sorted(rules)), rng.choice(names)]
-        for name in edited:
-            forms = [f"ignore,{name}", f"tag,{name},WORK", f"link,{name},,{entity},,2021", f"unlink,{name},,,de"]
-            if not rules.pop(name, None):
-                rules[name] = rng.choice(forms)
-        path = save_rules(tmp_path / "rules.csv", [*rules.values(), "ignore,Nergens"])
-        foreseen, summary = nights.run(kb=kb, rules=path, dry_run=True), nights.run(kb=kb, rules=path)
-        reachable = sum(any(name.lower() in text.lower() for name in edited) for text in texts)
-        assert 0 < foreseen.annotated == summary.annotated <= reachable < len(texts)
+def test_edits_of_the_kb_and_the_rules_redo_little_and_give_what_a_full_run_gives(nights, kb, tmp_path):
+    ids, dates, texts = ([each[field] for each in DOCUMENTS] for field in ("id", "date", "text"))
+    nights.write("all.jsonl", *zip(ids, dates, texts, strict=True))
 
-        model = elcore.load(nights.model, kb=kb, rules=path)
-        full = dict(
-            zip((each["id"] for each in DOCUMENTS), model.annotate_arrow(texts, dates).to_pylist(), strict=True)
-        )
-        rows = nights.rows()
+    def night(**additions):
+        summary, model = nights.run(**additions), elcore.load(nights.model, **additions)
+        full, rows = dict(zip(ids, model.annotate_arrow(texts, dates).to_pylist(), strict=True)), nights.rows()
         assert {row["id"]: {field: row[field] for field in full[row["id"]]} for row in rows} == full
         assert {row["model_id"] for row in rows} == {model.id}
-        fired = [rule for row in rows for rule in row["rules"] or []]
-        assert [each.fired for each in summary.rules] == [fired.count(each.rule) for each in summary.rules]
-        assert fired and summary.rules[-1].fired == 0
+        return summary
+
+    lines = (SAMPLE / "kb.jsonl").read_text("utf-8").splitlines()
+    (tmp_path / "kb.jsonl").write_text("\n".join(lines[1:]), "utf-8")
+    own = run("kb", source=tmp_path / "kb.jsonl", language="nl", out=tmp_path / "kb").out
+    assert night(kb=own).annotated == len(DOCUMENTS)
+
+    run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=own)
+    rules = save_rules(tmp_path / "rules.csv", ["ignore,Rotterdam", "tag,archief,WORK", "ignore,Nergens"])
+    foreseen, summary = nights.run(kb=own, rules=rules, dry_run=True), night(kb=own, rules=rules)
+    assert (foreseen.annotated, foreseen.relinked) == (summary.annotated, summary.relinked)
+    assert 0 < summary.relinked < summary.annotated < len(DOCUMENTS)
+    fired = [rule for row in nights.rows() for rule in row["rules"] or []]
+    assert [each.fired for each in summary.rules] == [fired.count(each.rule) for each in summary.rules]
+    assert fired and summary.rules[-1].fired == 0
+
+    summary = night(kb=own, rules=rules, min_link_score=0.99)
+    assert summary.relinked == summary.annotated == sum(bool(row["mentions"]) for row in nights.rows())
+    assert sorted(path.name.partition("-")[0] for path in (nights.out / "_copies").iterdir()) == ["kb", "rules"]
+
+    next((nights.out / "_copies").glob("rules-*")).write_text("action,name\nignore,Gent")
+    assert night(kb=own).annotated == len(DOCUMENTS)
 
 
 def test_every_interface_follows_a_rule(spark, sample_model, kb, tmp_path):
