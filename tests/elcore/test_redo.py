@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import jobs
-from elcore.corpus import read_corpus
+from elcore.corpus import LabelOptions, read_corpus
 from elcore.kb import KnowledgeBase
 from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.linker.learning import count_meanings
@@ -47,7 +47,7 @@ def kb_of(entities):
 
 @pytest.fixture(scope="module")
 def model_with_dictionary(tmp_path_factory):
-    examples = [read_corpus(SAMPLE / f"{name}.jsonl").examples for name in ("train", "dev")]
+    examples = [read_corpus(SAMPLE / f"{name}.jsonl", LabelOptions()).examples for name in ("train", "dev")]
     model, _ = train(Recipe(Tokenizer("nl"), *examples, preset="crf", kb=kb_of(ENTITIES), epochs=5), lambda _: None)
     model.save(folder := tmp_path_factory.mktemp("model"))
     return folder

@@ -103,7 +103,7 @@ def test_a_new_model_replaces_the_old_only_if_it_is_no_worse(tmp_path):
     first, weak = train(labelled[:8])
     better, good = train(labelled)
     assert (first.comparison, better.comparison.replaced, better.result.model_id) == (None, True, good)
-    assert better.comparison.old["tagging"] == pytest.approx(first.result.dev["tagging_f1"])
+    assert better.comparison.old["tagging"] == pytest.approx(sum(first.result.dev.values()))
     assert not (folder / "work/model-candidate").exists()
     assert not run.run(RunSettings(pipeline=str(folder / "pipeline.toml"))).steps[0].run
 

@@ -1,12 +1,12 @@
 """Reads a pipeline file into the checked settings of its steps."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from elcore.errors import InputError
 from elcore.formats.files import open_text
-from elcore.starters import starter_languages
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.features.settings import FeaturesSettings
@@ -27,6 +27,7 @@ STEPS: dict[str, tuple[type[Settings], str, dict[str, str]]] = {
     "annotate": (AnnotateSettings, "annotations", {"model": "train", "kb": "kb", "aliases": "aliases"}),
     "report": (ReportSettings, "report.html", {"annotations": "annotate", "features": "features"}),
 }
+_STARTER = "[a-z]{2,3}"
 _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
 
 
@@ -104,6 +105,6 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, str) or has_scheme(value):
         return value
     anchored = folder.resolve() / Path(value).expanduser()
-    may_be_name = key == "encoder" or (key == "base" and value in starter_languages())
+    may_be_name = key == "encoder" or (key == "base" and re.fullmatch(_STARTER, value))
     is_path = anchored.is_dir() if may_be_name else key in (*INPUT_PATHS, "out", "exclude")
     return str(anchored) if is_path else value
