@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from elcore.errors import InputError
 from elcore.formats.dates import AmbiguousDateError, forms_shown, parse_date
+from elcore.formats.exports import unguarded
 from elcore.formats.files import read_table
 from elcore.formats.records import wrong_bytes
 
 COLUMNS = ("action", "name", "type", "entity_id", "near", "from", "until", "note")
 ACTIONS = ("tag", "ignore", "link", "unlink")
-_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@'＝＋－＠])")  # As our exports put before a cell.
 _Shown = Callable[[tuple[str, ...]], set[str]]  # Tells which order of day and month the file's other dates prove.
 
 
@@ -71,7 +71,7 @@ def read_rules(path: str | Path) -> list[Rule]:
 
 
 def _cell(value: str) -> str:
-    return _FORMULA_GUARD.sub("", " ".join(value.split()))
+    return unguarded(" ".join(value.split()))
 
 
 def _rule(line: int, row: dict[str, str], shown: _Shown) -> Rule:
