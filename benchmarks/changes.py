@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import ahocorasick
 import pyarrow as pa
 import pyarrow.dataset as ds
 from timed_jobs import YEARMARK, Document, data_folder, read_documents, timed, write_documents
@@ -32,6 +33,15 @@ def make_kb(people: list[dict[str, str]], out: Path) -> Path:
 def read_people() -> list[dict[str, str]]:
     with (data_folder("kb-belgium") / "people.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def named_in(people: list[dict[str, str]], documents: list[Document]) -> list[dict[str, str]]:
+    names = ahocorasick.Automaton()
+    for person in people:
+        names.add_word(person["name"], person["name"])
+    names.make_automaton()
+    found = {name for each in documents for _, name in names.iter(each["text"])}
+    return [person for person in people if person["name"] in found]
 
 
 def night(name: str, *flags: object) -> dict:
@@ -59,8 +69,8 @@ def compare_nights(folder: Path, common: list[object], before: list[object], aft
 
 def edit(documents: list[Document], model: Path, folder: Path) -> None:
     """Add three rules, and 20 people drawn from those whom the archive names in full."""
-    people, text = read_people(), "\n".join(each["text"] for each in documents)
-    added = random.Random(0).sample([each for each in people if each["name"] in text], 20)
+    people = read_people()
+    added = random.Random(0).sample(named_in(people, documents), 20)
     old, new = make_kb([each for each in people if each not in added], folder / "old"), make_kb(people, folder / "new")
     (folder / "rules.csv").write_text(RULES)
     common = ["--archive", write_documents(folder / "archive.jsonl", documents), "--model", model]

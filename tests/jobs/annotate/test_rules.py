@@ -25,6 +25,13 @@ def save_rules(path, lines):
     return str(path)
 
 
+def save_kb(path, *places):
+    """Write the sample's KB with some more entities."""
+    added = [json.dumps({"subject_id": name.lower(), "subject": name, "type": ["LOC"]}) for name in places]
+    path.write_text((SAMPLE / "kb.jsonl").read_text("utf-8") + "\n".join(added), "utf-8")
+    return path
+
+
 @pytest.fixture(scope="module")
 def kb(tmp_path_factory):
     return run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=tmp_path_factory.mktemp("kb") / "kb").out
@@ -41,12 +48,10 @@ def test_edits_of_the_kb_and_the_rules_redo_little_and_give_what_a_full_run_give
         assert {row["model_id"] for row in rows} == {model.id}
         return summary
 
-    lines = (SAMPLE / "kb.jsonl").read_text("utf-8").splitlines()
-    (tmp_path / "kb.jsonl").write_text("\n".join(lines[1:]), "utf-8")
-    own = run("kb", source=tmp_path / "kb.jsonl", language="nl", out=tmp_path / "kb").out
+    own = run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=tmp_path / "kb").out
     assert night(kb=own).annotated == len(DOCUMENTS)
 
-    run("kb", source=SAMPLE / "kb.jsonl", language="nl", out=own)
+    run("kb", source=save_kb(tmp_path / "kb.jsonl", "Veldhoven"), language="nl", out=own)
     rules = save_rules(tmp_path / "rules.csv", ["ignore,Rotterdam", "tag,archief,WORK", "ignore,Nergens"])
     foreseen, summary = nights.run(kb=own, rules=rules, dry_run=True), night(kb=own, rules=rules)
     assert (foreseen.annotated, foreseen.relinked) == (summary.annotated, summary.relinked)
@@ -89,21 +94,21 @@ def test_a_document_whose_collection_changes_is_annotated_again(nights):
     assert sorted(row["collection"] for row in nights.rows()) == ["NRC", "Trouw"]
 
 
-def test_a_pipeline_passes_on_tonights_kb_without_training(spark, tmp_path):
-    def night(*entities):
-        (tmp_path / "kb.csv").write_text("\n".join(["id,name,type", *entities]))
+@pytest.mark.parametrize("trains", [False, True])
+def test_a_pipeline_passes_on_tonights_kb_without_training(spark, sample_model, tmp_path, trains):
+    def night():
         steps = run("run", pipeline=tmp_path / "pipeline.toml").steps
         run("export", annotations=tmp_path / "work/annotations", format="jsonl", out=tmp_path / "mentions.jsonl")
         rows = map(json.loads, (tmp_path / "mentions.jsonl").read_text().splitlines())
         return [step.name for step in steps if step.run], {row["entity_name"] for row in rows} - {None}
 
-    (tmp_path / "news.jsonl").write_text('{"text": "Vincent van Gogh woonde in Amsterdam."}')
+    training = f'[train]\ntrain = "{SAMPLE}/train.jsonl"\ndev = "{SAMPLE}/dev.jsonl"\npreset = "crf"\nencoder = "none"'
+    (tmp_path / "news.jsonl").write_text('{"text": "Hij woonde in Amsterdam. Het bedrijf is gevestigd in Zwolle."}')
     (tmp_path / "pipeline.toml").write_text(
-        f'language = "nl"\narchive = "news.jsonl"\nout = "work"\n[kb]\nsource = "kb.csv"\n[annotate]\n[train]\n'
-        f'train = "{SAMPLE}/train.jsonl"\ndev = "{SAMPLE}/dev.jsonl"\npreset = "crf"\nencoder = "none"\n'
+        'language = "nl"\narchive = "news.jsonl"\nout = "work"\n[kb]\nsource = "kb.jsonl"\n[annotate]\n'
+        + (training if trains else f'model = "{sample_model}"')
     )
-    assert night("1,Amsterdam,place") == (["kb", "train", "annotate"], {"Amsterdam"})
-    assert night("1,Amsterdam,place", "2,Vincent van Gogh,person") == (
-        ["kb", "annotate"],
-        {"Amsterdam", "Vincent van Gogh"},
-    )
+    save_kb(tmp_path / "kb.jsonl")
+    assert night() == (["kb", *["train"] * trains, "annotate"], {"Amsterdam"})
+    save_kb(tmp_path / "kb.jsonl", "Zwolle")
+    assert night() == (["kb", "annotate"], {"Amsterdam", "Zwolle"})
