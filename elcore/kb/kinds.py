@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from elcore.kb.patterns import matches
 from elcore.mentions import UNTYPED
 from elcore.text import fold
 from elcore.text.hashing import hash_strings
@@ -19,6 +20,7 @@ _FAMILIES = (
     "|organisatie|bedrijf|onderneming|partij|voetbalclub|universiteit|unternehmen|partei|verein"
     "|组织|机构|公司|企业|政党|大学",
 )
+_TOWNS = "city|town|village|settlement|stad|dorp|stadt|城市|镇|村"
 PERSON, PLACE, ORGANIZATION = 1, 2, 4
 KNOWN = PERSON | PLACE | ORGANIZATION
 _OTHER_BITS = 60
@@ -39,6 +41,12 @@ def entity_kinds(types: pa.ListArray) -> np.ndarray:
     kinds = np.zeros(len(types), np.int64)
     np.bitwise_or.at(kinds, pc.list_parent_indices(types).to_numpy(), kind_bits(types.flatten()))
     return kinds
+
+
+def are_towns(types: pa.ListArray) -> np.ndarray:
+    """Mark the entities of which a type says that they are a town or a village."""
+    is_town = matches(fold(types.flatten().cast(pa.string())), rf"(^|[ _])({_TOWNS})$")
+    return np.isin(np.arange(len(types)), pc.list_parent_indices(types).to_numpy()[is_town])
 
 
 def is_other_type(types: Sequence[str]) -> np.ndarray:

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes
-from elcore.kb.kinds import KNOWN, entity_kinds
+from elcore.kb.kinds import KNOWN, PLACE, entity_kinds
 from elcore.kb.lifetimes import lifetimes
+from elcore.kb.patterns import replaced
 from elcore.kb.topics import entity_topics
 
 OUTSIDE_ENTITIES = 20_000
@@ -49,6 +50,9 @@ class Profiles:
     def __getitem__(self, name: str) -> np.ndarray:
         return column(self.table, name).to_numpy()
 
+    def n_topics(self, entities: np.ndarray) -> np.ndarray:
+        return self.topic_offsets[entities + 1] - self.topic_offsets[entities]
+
     def topics_of(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the topics of these entities, and the position in `entities` of each topic's owner."""
         first, stop = self.topic_offsets[entities], self.topic_offsets[entities + 1]
@@ -57,12 +61,15 @@ class Profiles:
     @classmethod
     def _with_shares(cls, table: pa.Table, shares: np.ndarray, keys: np.ndarray) -> "Profiles":
         topics = column(table, "topics")
-        topic_shares = np.bincount(topics.values.to_numpy(), shares[rows_of(topics.offsets.to_numpy())])
+        holders = rows_of(topics.offsets.to_numpy())
+        topic_shares = np.bincount(topics.values.to_numpy(), shares[holders])
+        may_grow = np.bincount(topics.values.to_numpy(), column(table, "kinds").to_numpy()[holders] & PLACE == 0) > 0
+        steps = np.where(may_grow, 4, 2)  # Editors add people and organizations far more often than places.
         table = table.append_column("share", pa.array(shares, pa.float32()))
-        return cls(table, pa.table({"key": keys, "share": in_steps(topic_shares, 2).astype(np.float32)}))
+        return cls(table, pa.table({"key": keys, "share": in_steps(topic_shares, steps).astype(np.float32)}))
 
 
-def in_steps(values: np.ndarray, factor: float) -> np.ndarray:
+def in_steps(values: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
     """Round positive values to the nearest power of `factor`."""
     return factor ** np.round(np.log(values) / np.log(factor))
 
@@ -87,17 +94,16 @@ def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
 
 
 def _about_names(entities: pa.Table) -> dict[str, np.ndarray]:
-    """A name `is_qualified` where an alias adds brackets to it, as encyclopedias do for all but its main meaning."""
+    """A name `is_qualified` where the id adds brackets to it, as encyclopedias do for all but its main meaning."""
     names, aliases = column(entities, "name"), column(entities, "aliases")
     owners = pc.list_parent_indices(aliases).to_numpy()
     is_han = pc.match_substring_regex(aliases.flatten(), _HAN).to_numpy(zero_copy_only=False)
-    bracketed = np.flatnonzero(pc.ends_with(aliases.flatten(), ")"))
-    bare = pc.replace_substring_regex(aliases.flatten().take(bracketed), r" ?\([^(]*$", "")
-    qualified = owners[bracketed][np.flatnonzero(pc.equal(bare, names.take(owners[bracketed])))]
+    ids = column(entities, "entity_id")
+    is_qualified = pc.and_(pc.equal(replaced(ids, r" \([^(]*\)$", ""), names), pc.not_equal(ids, names))
     return {
         "n_han_aliases": np.bincount(owners[is_han], minlength=len(names)).astype(np.int32),
         "n_other_aliases": np.bincount(owners[~is_han], minlength=len(names)).astype(np.int32),
-        "is_qualified": np.isin(np.arange(len(names)), qualified).astype(np.int8),
+        "is_qualified": is_qualified.to_numpy(zero_copy_only=False).astype(np.int8),
         "spelling": spelling_hashes(names),
         "beginning": beginnings(alias_keys(pc.utf8_slice_codeunits(names, 0, 2 * _BEGINNING).cast(pa.string()))),
     }

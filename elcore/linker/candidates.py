@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from elcore.kb import KnowledgeBase
 from elcore.kb.forms import Form
-from elcore.kb.index import AliasIndex, pair_keys
-from elcore.kb.kinds import KNOWN, PLACE
+from elcore.kb.index import AliasIndex, alias_keys, pair_keys
+from elcore.kb.kinds import KNOWN, PLACE, are_towns
 from elcore.kb.patterns import matches
 from elcore.kb.profiles import OUTSIDE_ENTITIES, beginnings
 from elcore.linker.choices import NIL, Choices
@@ -23,10 +23,12 @@ _PAIR = np.dtype([(name, np.int32) for name in _FIELDS])
 _EXACT, _RESPELLED, _INFLECTED, _MISSPELLED = (
     WAYS.index(way) for way in ("exact", "respelled", "inflected", "misspelled")
 )
-_SURNAME, _DERIVED = WAYS.index("surname"), WAYS.index("derived")
+_SURNAME, _DERIVED, _SHORTENED, _BORROWED = (WAYS.index(way) for way in ("surname", "derived", "shortened", "borrowed"))
 _FAR_BETTER_KNOWN = 20
+_HAN, _PROVINCE = r"^\p{Han}", "..(省|州|自治区|共和国)$"
 _INDIRECT = [WAYS.index(way) for way in ("surname", "irregular", "derived")]  # Only the known are named so.
-_SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han}{1,2})$"
+_SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han})$"
+_TWO_CHARACTERS = r"^\p{Han}{2}$"  # As most Chinese cities have, and most words.
 _LONG_NAME = r"\S{2} .*\S{3}|\p{Han}{4}"
 
 Features = dict[str, np.ndarray]
@@ -50,7 +52,8 @@ def candidates_of(kb: KnowledgeBase, keys: pa.Array, language: str | None = None
         unexplained = np.setdiff1d(unknown, variants["name"][variants["way"] <= _SURNAME])
         near = np.concatenate([_near_pairs(index, keys, unexplained) for index in (kb.names, kb.usage)])
         pairs = _merge(np.concatenate([exact, variants, near[near["way"] == _MISSPELLED]]))
-        pairs = pairs[~_is_chance_derivation(kb, pairs)]
+        pairs = _merge(np.concatenate([pairs, _borrowed_pairs(kb, keys, pairs)]))
+        pairs = pairs[~_is_chance_derivation(kb, pairs) & ~_is_town_for_province(kb, keys, pairs)]
         of_nil = _nil_features(kb.usage, used) | {"first_name": np.log1p(first_name_odds(kb.forms, keys))}
         of_pairs = _pair_features(kb, keys, pairs) | _profile_features(kb, keys, pairs)
     return Choices.gather(
@@ -98,6 +101,25 @@ def _variant_pairs(kb: KnowledgeBase, keys: pa.Array, language: str) -> np.ndarr
     return np.concatenate([np.zeros(0, _PAIR), *parts])
 
 
+def _borrowed_pairs(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> np.ndarray:
+    """Lend a Chinese alias to far better known namesakes that have none, as from a town Egypt to the country."""
+    lenders = pairs[matches(keys, _HAN)[pairs["name"]] & np.isin(pairs["way"], (_EXACT, _SHORTENED))]
+    names = alias_keys(kb.take("name", lenders["entity"]).cast(pa.string()))
+    found = _pairs(kb.names, np.arange(len(lenders)), kb.names.find(names))
+    lenders, entities, shares = lenders[found["name"]], found["entity"], kb.profiles["share"]
+    borrows = (found["is_name"] > 0) & (kb.profiles["n_han_aliases"][entities] == 0)
+    best_lender = _largest(lenders["name"], shares[lenders["entity"]])
+    borrows &= (shares[entities] > _FAR_BETTER_KNOWN * best_lender) & (shares[entities] * OUTSIDE_ENTITIES > 1)
+    return _new_pairs(name=lenders["name"], entity=entities, way=np.full(len(entities), _BORROWED))[borrows]
+
+
+def _is_town_for_province(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> np.ndarray:
+    """Mark the towns that a name only matches without a suffix which says that it is no town: 吉林省 is not 吉林市."""
+    marked = matches(keys, _PROVINCE)[pairs["name"]] & (pairs["way"] != _EXACT)
+    marked[marked] = are_towns(kb.take("types", pairs["entity"][marked]))
+    return marked
+
+
 def _merge(pairs: np.ndarray) -> np.ndarray:
     """Leave one row for a name and an entity: its best way to match, with the best evidence of all its rows."""
     keys = pair_keys(pairs["name"], pairs["entity"])
@@ -116,11 +138,17 @@ def _merge(pairs: np.ndarray) -> np.ndarray:
 
 
 def _is_chance_derivation(kb: KnowledgeBase, pairs: np.ndarray) -> np.ndarray:
-    """Mark derived forms that are the very name of an entity which is not far less known: Paris is not from Pará."""
+    """Mark derived forms that are also an alias of an entity which is not far less known: Paris is not from Pará."""
     shares = kb.profiles["share"][pairs["entity"]]
-    of_namesakes = np.zeros(pairs["name"].max(initial=0) + 1, shares.dtype)
-    np.maximum.at(of_namesakes, pairs["name"], shares * pairs["is_name"])
-    return (pairs["way"] == _DERIVED) & (shares < _FAR_BETTER_KNOWN * of_namesakes[pairs["name"]])
+    of_namesakes = _largest(pairs["name"], shares * (pairs["way"] <= _RESPELLED))
+    return (pairs["way"] == _DERIVED) & (shares < _FAR_BETTER_KNOWN * of_namesakes)
+
+
+def _largest(names: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return for each row the largest value that its name has."""
+    largest = np.zeros(names.max(initial=0) + 1, values.dtype)
+    np.maximum.at(largest, names, values)
+    return largest[names]
 
 
 def _pair_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> Features:
@@ -159,15 +187,14 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
     unlabelled = 1 / (1 + np.bincount(names, pairs["count"])[names])
     prominence = np.log(profiles["share"][entities] * OUTSIDE_ENTITIES)
     is_spelled = pairs["way"] <= _RESPELLED
-    n_aliases = np.where(
-        name_matches(r"^\p{Han}"), profiles["n_han_aliases"][entities], profiles["n_other_aliases"][entities]
-    )
+    n_aliases = np.where(name_matches(_HAN), profiles["n_han_aliases"][entities], profiles["n_other_aliases"][entities])
     is_qualified = profiles["is_qualified"][entities]
     has_plain_rival = np.bincount(names, pairs["is_name"] * (1 - is_qualified))[names] > 0
     is_like_name = beginnings(keys)[names] == profiles["beginning"][entities]
 
     topics, owners = profiles.topics_of(entities)
     is_namesake = np.isin(pair_keys(names[owners], topics), pair_keys(names, entities))
+    is_namesake[is_namesake] = profiles.n_topics(topics[is_namesake]) > 1  # A country outranks its capital.
     in_namesake = is_spelled & (np.bincount(owners, is_namesake & (topics != entities[owners]), len(pairs)) > 0)
     is_explained = (pairs["is_name"] > 0) | (pairs["is_acronym"] > 0) | in_namesake
     by_alias = (is_spelled | (pairs["way"] >= _INFLECTED)) * ~is_explained * unlabelled
@@ -181,7 +208,10 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
         "qualified": is_qualified * has_plain_rival * unlabelled,
         "in_namesake": in_namesake,
         "code": pairs["is_code"],
-        "short_name": name_matches(_SHORT_NAME) * is_spelled * (pairs["is_acronym"] == 0) * unlabelled,
+        "short_name": (name_matches(_SHORT_NAME) + name_matches(_TWO_CHARACTERS) / 2)
+        * is_spelled
+        * (pairs["is_acronym"] == 0)
+        * unlabelled,
         "long_name": name_matches(_LONG_NAME) & is_spelled,
     }
 

@@ -20,10 +20,11 @@ DEFAULT_WEIGHTS = {
     "abbreviation": 2.5,
     "shortened": 2.3,
     "derived": 4.2,
+    "borrowed": 3.0,
     "inflected": -1.0,
     "possessive": -2.0,
-    "misspelled": 1.0,
-    "misspelled_person": -2.5,
+    "misspelled": 1.6,
+    "misspelled_person": -3.1,
     "edit_rate": -24.0,
     # How easily it matches by chance
     "one_of_many_aliases": -0.75,
@@ -81,7 +82,7 @@ DEFAULT_WEIGHTS = {
     # NIL
     "nil": 1.0,
     "nil_if_famous": -0.6,
-    "nil_if_unique": -0.45,
+    "nil_if_unique": -0.5,
     "nil_topics": 0.45,
     "first_name": 2.0,
     "nil_prior": 1.0,

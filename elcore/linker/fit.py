@@ -28,6 +28,7 @@ def possible(batch: Mentions, choices: Choices) -> np.ndarray:
         [True, shapes & IN_CAPITALS != 0, shapes & (DOTTED | IN_CAPITALS | LOWER_CASE) == DOTTED],
         default=shapes & CODE == 0,
     )
+    allowed &= ~batch.is_word[choices.mentions][choices.groups] | (choices.feature("shortened") == 0)
     return allowed | (choices.entities == NIL)
 
 
@@ -47,6 +48,8 @@ def add_fit(kb: KnowledgeBase, batch: Mentions, choices: Choices, rows: np.ndarr
     if batch.is_bare:
         _add_types(kb, batch, choices, rows, mentions, theirs)
         _add_spelling(kb, batch, choices, rows, mentions, theirs)
+        for name in "place", "short_name", "one_of_many_aliases":  # These are about namesakes, which words lack.
+            choices.feature(name)[rows] *= ~batch.is_word[mentions]
         years, profiles = batch.years[mentions], kb.profiles
         before_office = years < profiles["office_from"][entities] - _YEARS_IN_THE_NEWS
         after_office = years > profiles["office_until"][entities] + _YEARS_IN_THE_NEWS
@@ -121,6 +124,9 @@ def _add_spelling(
     mismatch = np.where(alias_is_code, shapes & (IN_CAPITALS | LOWER_CASE) == 0, shapes & CODE != 0)
     is_name, is_short = choices.feature("is_name")[rows] > 0, choices.feature("short_name")[rows] > 0
     gravity = np.select([is_name & (theirs & (PERSON | PLACE) == 0), is_name & ~is_short], [0, 0.5], default=1)
+    choices.feature("misspelled_person")[rows] *= choices.feature("edit_rate")[rows] > 0
+    amid_capitals = np.isin(batch.documents[mentions], batch.documents[batch.capitalized])
+    lacks_capital = (shapes & LOWER_CASE != 0) & amid_capitals & (batch.kinds[mentions] & (PERSON | PLACE) != 0)
     same_case = np.zeros(len(choices.entities), np.bool_)
     same_case[rows] = is_name & (kb.profiles["spelling"][choices.entities[rows]] == batch.spelling_hashes[mentions])
     choices.fill(
@@ -128,7 +134,7 @@ def _add_spelling(
         other_case=is_name & (choices.maxima(same_case) & ~same_case)[rows],
         code_mismatch=(is_spelled & mismatch) * gravity,
         after_title=(shapes & AFTER_TITLE != 0) * choices.feature("surname")[rows],
-        common_word=_lower_case_share(kb, batch, mentions) * (shapes & (LOWER_CASE | CODE) == 0),
+        common_word=_lower_case_share(kb, batch, mentions) * (shapes & (LOWER_CASE | CODE) == 0) + lacks_capital,
     )
 
 

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from elcore.arrays import ranges, row_at
 from elcore.kb.entities import year_in
 from elcore.kb.index import AliasIndex, alias_keys, pair_keys, span_keys, span_spellings
-from elcore.kb.kinds import PERSON, is_other_type, kind_bits
+from elcore.kb.kinds import KNOWN, PERSON, is_other_type, kind_bits
 from elcore.kb.meanings import NO_SCOPE, collection_scopes
 from elcore.kb.patterns import replaced
 from elcore.kb.profiles import spelling_hashes
-from elcore.linker.spellings import AFTER_TITLE, bare_names, shapes_of, starts_with_title
+from elcore.linker.spellings import AFTER_TITLE, LOWER_CASE, bare_names, shapes_of, starts_with_title
 from elcore.linker.variants import POSSESSIVE
 from elcore.linker.wording import wording_of
 from elcore.mentions import UNTYPED
@@ -120,6 +120,11 @@ class Mentions:
         shapes = shapes_of(self.tokens, self.spans, self.spellings, wording_of(self.bare_in).titles)
         # One title says what the name is throughout its document.
         return shapes | AFTER_TITLE * np.isin(self.document_names, self.document_names[shapes & AFTER_TITLE != 0])
+
+    @cached_property
+    def is_word(self) -> np.ndarray:
+        """Whether each is a common word rather than a name: in lower case, and no person, place or organization."""
+        return (self.shapes & LOWER_CASE != 0) & (self.kinds & KNOWN == 0)
 
     @cached_property
     def years(self) -> np.ndarray:

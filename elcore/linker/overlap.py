@@ -27,6 +27,7 @@ _SLOTS = 512  # More than a description's two hashes a token and two a fact.
 _CAPACITY = 1 << 15
 _NEARBY_NAMES = 12
 _SAMPLE, _STEADY_SAMPLE = 2000, 2048
+_RARE_BELOW = 32  # In descriptions. A word that fewer hold, and under a quarter of them, counts as unique.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -54,7 +55,7 @@ class Rarity(NamedTuple):
     def of(cls, kb: KnowledgeBase, tokenizer: Tokenizer, steady: bool) -> "Rarity":
         """Count in a sample. If `steady`, ids choose it and counts move in steps: new entities change little."""
         if steady:
-            n_entities = float(in_steps(np.array(len(kb)), 2))
+            n_entities = float(in_steps(np.array(len(kb)), 4))
             size = min(n_entities, _STEADY_SAMPLE)
             draws = combine(0, kb.profiles.topic_keys[: len(kb)], np.zeros(len(kb), np.int64)) / 2.0**64
             sample = np.flatnonzero(draws <= size / n_entities)
@@ -65,7 +66,7 @@ class Rarity(NamedTuple):
         hashes, keys = np.unique(hash_strings(words.keys), return_inverse=True)
         spread = np.bincount(np.unique(keys[words.forms] << 32 | words.document_of_token) >> 32)
         if steady:
-            spread = in_steps(spread, 2).clip(max=size)
+            spread = np.where(spread < min(_RARE_BELOW, size / 4), 1, in_steps(spread, 4).clip(max=size))
         return cls(HashIndex(hashes), np.r_[np.log((size + 1) / spread) / np.log(size + 1), 1].astype(np.float32))
 
     def __call__(self, hashes: np.ndarray) -> np.ndarray:

@@ -115,7 +115,7 @@ class _Marks:
         meant = kb.find(pc.unique(column(kb.meanings, "entity_id")))
         meant = meant[meant >= 0]
         topics, owners = profiles.topics_of(meant)
-        marks = combine(0, profiles.topic_keys[meant], np.diff(profiles.topic_offsets)[meant])
+        marks = combine(0, profiles.topic_keys[meant], profiles.n_topics(meant))
         return _sums(topics, marks[owners], len(profiles.topic_keys))
 
 

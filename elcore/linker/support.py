@@ -7,6 +7,7 @@ times likelier the second is than the first. A name never supports itself.
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, row_sums, rows_of
 from elcore.jit import kernel
@@ -25,6 +26,7 @@ SMALLEST_SHARE = 1e-6
 _SUPPORTS_FROM, _SUPPORTS_FULLY = 0.2, 0.7  # A name's chance of being in the KB at all.
 _FEW_DOCUMENTS = 5.0
 _FAMOUS_FROM, _MOST_FAME = -2.5, 2.5  # In prominence.
+_LONG_NAME = 12  # In bytes. A shorter name is more often shared by chance.
 _BROAD_LIFT = 2.0  # In log odds. More than this mostly comes from other names of the entity itself.
 _EXCESS = 50.0  # How many times more often than expected a name may occur before that tells against an entity.
 
@@ -70,7 +72,7 @@ def add_support(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: n
 
     choices.feature("beside")[:] = _is_named_beside(kb, batch, choices)
     profiles = kb.profiles
-    _add_outsiders(kb, choices, weights, mixture)
+    _add_outsiders(kb, batch, choices, weights, mixture)
     for _ in range(ROUNDS):
         probabilities = choices.softmax(choices.scores(weights)).astype(np.float64)
         in_kb = 1 - probabilities[choices.offsets[:-1]]
@@ -86,11 +88,13 @@ def add_support(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: n
             SMALLEST_SHARE,
         )
         in_document = mixture.joined("document", lift, n_names)
-        choices.fill(slice(None), document_topics=_evidence(kb, choices, in_document.log_lift - mixture.log_lift))
-        _add_outsiders(kb, choices, weights, in_document)
+        choices.fill(
+            slice(None), document_topics=_evidence(kb, batch, choices, in_document.log_lift - mixture.log_lift)
+        )
+        _add_outsiders(kb, batch, choices, weights, in_document)
 
 
-def _add_outsiders(kb: KnowledgeBase, choices: Choices, weights: np.ndarray, mixture: Mixture) -> None:
+def _add_outsiders(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: np.ndarray, mixture: Mixture) -> None:
     """Fill in how likely the best candidate's namesakes outside the KB are.
 
     What speaks for its region or party speaks for them too. A small place has more of them than a large one, unless
@@ -102,8 +106,11 @@ def _add_outsiders(kb: KnowledgeBase, choices: Choices, weights: np.ndarray, mix
     fame = (choices.feature("prominence")[leaders] - _FAMOUS_FROM).clip(0, _MOST_FAME)
     fame *= 1 + choices.feature("one_of_many_aliases")[leaders] / 2  # A famous place has a name in every language.
     obscurity = (-choices.feature("prominence")[leaders]).clip(min=0) * choices.feature("is_name")[leaders]
-    is_plain = is_place * is_spelled[leaders] * (choices.feature("short_name")[leaders] == 0)
-    has_candidates = choices.entities[leaders] != NIL
+    obscurity *= (pc.binary_length(batch.names.dictionary).to_numpy() / _LONG_NAME).clip(max=1)[
+        batch.name_rows[choices.mentions]
+    ]
+    is_plain = is_place * is_spelled[leaders] * (choices.feature("short_name")[leaders] < 1)
+    has_candidates = (choices.entities[leaders] != NIL) & ~batch.is_word[choices.mentions]
     choices.fill(
         choices.offsets[:-1],
         nil_topics=mixture.log_lift[leaders].clip(0, np.where(is_place, np.inf, _BROAD_LIFT)) * has_candidates,
@@ -112,10 +119,11 @@ def _add_outsiders(kb: KnowledgeBase, choices: Choices, weights: np.ndarray, mix
     )
 
 
-def _evidence(kb: KnowledgeBase, choices: Choices, log_lift: np.ndarray) -> np.ndarray:
-    """That no other name supports an entity says nothing against it if none can."""
+def _evidence(kb: KnowledgeBase, batch: Mentions, choices: Choices, log_lift: np.ndarray) -> np.ndarray:
+    """That no other name supports an entity says nothing against it if none can. Common words get no support."""
+    is_named = (choices.entities != NIL) & ~batch.is_word[choices.mentions][choices.groups]
     can_be_supported = kb.profiles["shares_topics"][choices.entities] > 0
-    return np.where(can_be_supported, log_lift, log_lift.clip(min=0)) * (choices.entities != NIL)
+    return np.where(can_be_supported, log_lift, log_lift.clip(min=0)) * is_named
 
 
 def _is_named_beside(kb: KnowledgeBase, batch: Mentions, choices: Choices) -> np.ndarray:
@@ -156,8 +164,8 @@ def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: 
     is_slip = choices.feature("misspelled") + choices.feature("inflected")
     choices.fill(
         slice(None),
-        archive_topics=_evidence(kb, choices, general.log_lift),
-        collection_topics=_evidence(kb, choices, mixture.log_lift - general.log_lift),
+        archive_topics=_evidence(kb, batch, choices, general.log_lift),
+        collection_topics=_evidence(kb, batch, choices, mixture.log_lift - general.log_lift),
         usual_meaning=meaning(year.n_meaning + _FEW_DOCUMENTS * archive.n_meaning / (archive.n_name + _FEW_DOCUMENTS)),
         too_frequent=np.log(excess).clip(min=0) * is_entity,
         frequent_spelling=np.log(archive.n_name.clip(min=1)) * is_slip,

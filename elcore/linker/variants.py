@@ -12,7 +12,7 @@ from elcore.linker.wording import Wording, wording_of
 
 WAYS = (
     *("exact", "respelled", "surname_first", "short_first_name", "initials", "surname", "irregular", "acronym"),
-    *("shortened", "derived", "abbreviation", "bare_surname", "inflected", "misspelled"),
+    *("shortened", "derived", "abbreviation", "bare_surname", "borrowed", "inflected", "misspelled"),
 )
 """Each is a feature. A candidate that matches in several ways has the first of them."""
 

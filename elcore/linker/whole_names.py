@@ -22,6 +22,7 @@ from elcore.text.matcher import without_overlaps
 
 _REACH = 3  # How many tokens before a mention the name that holds it may start.
 _LONGEST_IN_COMPOUND, _LONGEST_BEFORE_HYPHEN = 3, 4  # In tokens.
+_LONG_BROKEN_NAME = 9  # In characters, with its hyphen and line end.
 _UNTAGGED_SCORE = 0.5
 _ANY_ENTITY = KNOWN + 1  # A kind that no type is compared with, so that an entity without a type shows too.
 
@@ -35,12 +36,14 @@ def with_whole_names(
     is_near[ranges((spans.first - _REACH).clip(min=0), spans.first + 1)] = True
     compounds, broken = _compounds(kb, tokens), _broken_names(kb, tokens)
     compounds = compounds.select(compounds.label & np.bitwise_or.reduce(type_kinds) != 0)
-    names = _joined(compounds, _long_names(kb, tokens, is_near), broken.select(np.isin(broken.first, spans.first)))
+    stands_out = _stands_out(tokens, broken) & (broken.label & np.bitwise_or.reduce(type_kinds) != 0)
+    untagged = _joined(compounds, broken.select(stands_out))  # These are mentions also where the tagger has none.
+    names = _joined(untagged, _long_names(kb, tokens, is_near), broken.select(np.isin(broken.first, spans.first)))
     first, stop = spans.stop.searchsorted(names.first, side="right"), spans.first.searchsorted(names.stop)
     start, end = np.r_[spans.first, 0][first], np.r_[spans.stop, 0][stop - 1]
     is_wider = (first < stop) & (names.first <= start) & (names.stop >= end)
     is_wider &= (stop - first > 1) | (names.stop - names.first > end - start)
-    is_passed_over = (first == stop) & (np.arange(len(first)) < len(compounds.first))
+    is_passed_over = (first == stop) & (np.arange(len(first)) < len(untagged.first))
     chosen = np.flatnonzero(is_wider | is_passed_over)
     chosen = without_overlaps(Spans(names.first[chosen], names.stop[chosen], chosen)).label
     if not len(chosen):
@@ -98,6 +101,12 @@ def _compounds(kb: KnowledgeBase, tokens: Tokens) -> Spans:
     spellings, in_compound = bare_names(span_spellings(tokens, names), kb.names)
     kinds = _kinds_named(kb, spellings, (Form.NAME, Form.ALIAS, Form.CODE, Form.SURNAME)) & (PERSON | ORGANIZATION)
     return names._replace(label=kinds).select(in_compound & (kinds != 0))
+
+
+def _stands_out(tokens: Tokens, names: Spans) -> np.ndarray:
+    """Mark the names that are long, and have a capital which no sentence's start explains."""
+    is_long = tokens.ends[names.stop - 1] - tokens.starts[names.first] >= _LONG_BROKEN_NAME
+    return is_long & _capitalized(tokens)[names.first] & ~np.isin(names.first, tokens.sentences)
 
 
 def _capitalized(tokens: Tokens) -> np.ndarray:

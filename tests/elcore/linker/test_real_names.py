@@ -52,6 +52,9 @@ ENTITIES = [
     place("Landen", 16_000),
     place("Eu", 7_000),
     place("Laura", 1_000),
+    place("Egypt/country", 98_000_000),
+    place("Egypt/town", 900, "埃及"),
+    make_entity("吉林市", "吉林市", ["吉林"], ["city"], popularity=2e6),
     place("广东省", 100_000_000),
 ]
 
@@ -108,6 +111,8 @@ def links(kb, marked, language="nl", date=None):
         ("en", "The [Canadian|LOC] team won.", "Canada"),
         ("en", "He flew to [Paris|LOC].", "Paris/France"),
         ("en", "In [Texas|LOC] he drove to [Paris|LOC].", "Paris/Texas"),
+        ("zh", "他去了[埃及|LOC]。", "Egypt/country"),
+        ("zh", "他去了[吉林省|LOC]。", None),
         ("zh", "他去了[广东|LOC]。", "广东省"),
         ("nl", "Het akkoord met de [EU|ORG].", None),
         ("nl", "Het akkoord met de [EU|LOC].", None),
@@ -129,6 +134,7 @@ def test_the_last_name_in_a_text(kb, language, marked, expected):
         ("In [Capelle|LOC] aan den [IJssel|LOC] is brand.", "Capelle aan den IJssel", "Capelle aan den IJssel"),
         ("Ja stemde [De Block|PER] [Maggie|PER].", "De Block Maggie", "Maggie De Block"),
         ("Naar [Rotter|LOC]-\ndam en terug.", "Rotter-\ndam", "Rotterdam"),
+        ("Naar Rotter-\ndam en terug.", "Rotter-\ndam", "Rotterdam"),
         ("Het kabinet-Rutte viel.", "kabinet-Rutte", "Mark Rutte"),
     ],
 )
