@@ -126,13 +126,15 @@ def lstm(folder: Path) -> None:
     peak = 2 * 2048**3 / min(seconds(lambda: torch._int_mm(square, square))[0] for _ in range(10))
     print(f"{n_tokens / total:,.0f} tokens/s")
     print(f"{operations:,} operations a token at {peak / 1e9:,.0f} G/s allow {peak / operations:,.0f}")
-    spent = {name: cumulative for (*_, name), (*_, cumulative, _) in pstats.Stats(profile).stats.items()}
+    calls = pstats.Stats(profile).stats.items()
+    spent = {name: cumulative for (*_, name), (*_, cumulative, _) in calls}
+    spent["tokenize"] = max(cumulative for (file, *_), (*_, cumulative, _) in calls if file.endswith("tokenizer.py"))
     stages = {"matrix products": "multiply", "gates": "_activate", "new spellings": "_embed_exactly"}
     stages |= {
         "CRF": "viterbi",
         "scores": "path_probabilities",
         "document context": "share_in_document",
-        "tokenizing": "_tokenized",
+        "tokenizing": "tokenize",
     }
     print("; ".join(f"{stage} {spent[name] / total:.0%}" for stage, name in stages.items()))
 
