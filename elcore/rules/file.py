@@ -1,6 +1,7 @@
 """The rules file: a CSV file that an editor keeps in a spreadsheet."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
@@ -60,6 +61,8 @@ def read_rules(path: str | Path) -> list[Rule]:
         rows = list(read_table(path, ["action", "name"]))
     except InputError as error:
         raise InputError(str(error).replace(wrong_bytes("utf-8"), "not valid UTF-8. Save it as CSV UTF-8")) from None
+    if not rows and not Path(path).expanduser().read_bytes().strip():
+        raise InputError(f"{path}: is empty. Save it again; a file without rules still has its header.")
     shown = cache(partial(forms_shown, values=[row.get(column) for _, row in rows for column in ("from", "until")]))
     rules = []
     for line, row in rows:
@@ -75,10 +78,25 @@ def _cell(value: str) -> str:
 
 
 def _rule(line: int, row: dict[str, str], shown: _Shown) -> Rule:
-    if unknown := [column for column, value in row.items() if value and column not in COLUMNS]:
-        raise InputError(f'a rule has no column "{unknown[0]}"; the columns are {", ".join(COLUMNS)}')
+    # Ignoring a misspelled condition would make its rule hold everywhere.
+    if unknown := [
+        name for name, value in row.items() if value and name not in COLUMNS and not name.startswith("note")
+    ]:
+        raise InputError(
+            f'a rule has no column "{unknown[0]}"; the columns are {", ".join(COLUMNS)}. '
+            'Start the name of a column of your own with "note"'
+        )
     action, name, type, entity_id, near, since, until = (row.get(column, "") for column in COLUMNS[:-1])
-    rule = Rule(line, action.lower(), name, type, entity_id, near, _date(since, shown), _date(until, shown))
+    rule = Rule(
+        line,
+        unicodedata.normalize("NFKC", action).lower(),
+        name,
+        type,
+        entity_id,
+        near,
+        _date(since, shown),
+        _date(until, shown),
+    )
     if rule.action not in ACTIONS:
         raise InputError(f'the action is "{action}", but must be {", ".join(ACTIONS[:-1])} or {ACTIONS[-1]}')
     if not name:

@@ -85,6 +85,17 @@ def test_a_misspelled_column_is_refused(save):
         read_rules(save("ignore,Gent,2001", header="action,name,untill\n"))
 
 
+def test_an_empty_file_is_refused_and_a_header_alone_is_no_rules(save):
+    assert read_rules(save(header="action,name,note by\n")) == []
+    with pytest.raises(InputError, match="is empty"):
+        read_rules(save(header=""))
+
+
+def test_accents_match_however_they_are_stored(sample_model, save):
+    model = elcore.load(sample_model, rules=save("ｔａｇ,Wilme\u0300s,WORK,me", header="action,name,type,note by\n"))
+    assert [(each.text, each.type) for each in model.annotate(["dat zei Wilmès"])[0]] == [("Wilmès", "WORK")]
+
+
 def by_hand(words, year, mentions, rules):
     """`mentions` maps (first, stop) to [type, entity]. The words are one sentence."""
 
