@@ -21,6 +21,7 @@ _LONG_PLACES = {
 _LEGAL_FORMS = ("Inc.", "Corp.", "Ltd.", "N.V.", "B.V.", "AG", "S.A.", "& Co")
 _DASHES = (" - ", " - ", " – ", " — ", " -- ")
 _MAX_SENTENCE = 200  # characters
+_PLAIN_WORDS = re.compile(r"(?<= )[a-zà-ÿ]{6,}(?: [a-zà-ÿ]+){0,4}(?![^ .,])")
 
 
 def joined(parts: Iterable[Part]) -> Example:
@@ -67,6 +68,8 @@ class Layouts:
             parts_of(each) for each in sentences if len(each.text) <= _MAX_SENTENCE and each.text.endswith(".")
         ]
         self._with_names = [parts for parts in self._sentences if len(parts) > 1]
+        plain = (part for parts in self._sentences for part in parts if isinstance(part, str))
+        self._plain_phrases = sorted({phrase for part in plain for phrase in _PLAIN_WORDS.findall(part)})
         mentions = [mention for each in sentences for mention in each.mentions]
         types = sorted({mention.type for mention in mentions})
         self._family = dict(zip(types, kind_bits(pa.array(types, pa.string())).tolist(), strict=True))
@@ -80,12 +83,18 @@ class Layouts:
             return []
         makers: list[Callable[[], list[Part]]] = [self._headline, self._rare_shapes]
         makers += [self._dateline] * bool(self._places) + [self._roll_call] * bool(self._persons)
+        makers += [self._plain_headline] * bool(self._plain_phrases)
         return [joined(self._random.choice(makers)()) for _ in range(count)]
 
     def _headline(self) -> list[Part]:
         """A line without a full stop that opens with its first name, above a sentence."""
         _, *parts, ending = self._random.choice(self._with_names)
         return [*parts, str(ending).rstrip(" ."), "\n\n", *self._random.choice(self._sentences)]
+
+    def _plain_headline(self) -> list[Part]:
+        """A one-word heading and a headline without names, so that a capital at the top proves nothing."""
+        heading, headline = (phrase.capitalize() for phrase in self._random.choices(self._plain_phrases, k=2))
+        return [heading.split()[0], "\n\n", headline, "\n\n", *self._random.choice(self._sentences)]
 
     def _dateline(self) -> list[Part]:
         name, kind = self._random.choice(self._places)

@@ -40,13 +40,14 @@ class Student(NamedTuple):
 
 _LATIN = "[!-ÿčćšžłğşő‘-”–—€]+"
 STUDENTS = {
-    "nl": Student("google-bert/bert-base-multilingual-cased", _LATIN, 31_000, 9),
-    "en": Student("google-bert/bert-base-cased", _LATIN, 45_000, 9),
+    "nl": Student("google-bert/bert-base-multilingual-cased", _LATIN, 31_000, 7),
+    "en": Student("google-bert/bert-base-cased", _LATIN, 45_000, 8),
     "zh": Student("google-bert/bert-base-chinese", ".+", 28_000, 8),
 }
 _PIECE_WIDTH = 64
 _SHIFTS = (0.0, 0.5, 1.0, 1.5, 2.0)
 _SWAPPED_COPIES, _SWAPPED_SHARE = 6, 0.15
+_SWAPPED_NAMES, _MADE_UP_NAMES = 0.8, 0.35  # Of the names in a copy, and of those swapped in.
 _WRITTEN_COPIES, _WRITTEN_SHARE = 60, 0.15
 
 
@@ -78,7 +79,7 @@ def train_student(data: Path, language: str, material: Material, report: Callabl
         (_shuffled_documents(written(data, language, _WRITTEN_COPIES, random), random), _WRITTEN_SHARE),
     ]
     if not tokenizer.by_character:
-        layouts = Layouts(sentences, language, 0).make(len(sentences) // 3)
+        layouts = Layouts(sentences, language, 0).make(len(sentences) // 2)
         mixture.append((_shuffled_documents(layouts, random), 0.2))
     dictionaries = _dictionaries([*own, *material.names], sentences, tokenizer, random)
     sources = [
@@ -148,11 +149,23 @@ class _Swapper:
 
     def _other(self, name: Name) -> Name:
         pool = self._random.choice(self._pools)[self._kind(name)]
-        return self._random.choice(pool) if pool and self._random.random() < 0.8 else name
+        if not pool or self._random.random() >= _SWAPPED_NAMES:
+            return name
+        (first, kind), (second, _) = self._random.choices(pool, k=2)
+        return _spliced(first, second) if self._random.random() < _MADE_UP_NAMES else first, kind
 
     def _kind(self, name: Name) -> tuple[str, bool]:
         text, kind = name
         return kind, len(text) > 3 if self._language == "zh" else " " in text
+
+
+def _spliced(first: str, second: str) -> str:
+    """Make up a name that no table knows, so that only its shape and its sentence tell what it is."""
+    if " " in first and " " in second:
+        return f"{first.rpartition(' ')[0]} {second.rpartition(' ')[2]}"
+    if first.isupper() != second.isupper():
+        return first
+    return first[: (len(first) + 1) // 2] + second[(len(second) + 1) // 2 :]
 
 
 def _shuffled_documents(passages: list[Example], random: Random) -> list[Example]:

@@ -27,6 +27,12 @@ def test_layouts_are_made_of_the_corpus_s_names():
         assert re.search(pattern, made, re.MULTILINE), pattern
 
 
+def test_a_headline_without_names_opens_with_a_common_word():
+    sentence = joined(["De winsten dalen bij ", ("Barco", "ORG"), "."])
+    made = set(map(marked, Layouts([sentence], "nl", 0).make(50)))
+    assert "Winsten\n\nWinsten dalen bij\n\nDe winsten dalen bij [Barco ORG]." in made
+
+
 def test_other_types_get_no_datelines_or_roll_calls():
     sentence = joined(["Hij nam ", ("Acetyl Salicyl", "DRUG"), " in."])
     made = {each.text.partition("\n")[0] for each in Layouts([sentence], "nl", 0).make(50)}
