@@ -1,6 +1,6 @@
 """The starters beside spaCy's trained models, on running text, for PER, LOC and ORG.
 
-    python benchmarks/starters.py [--spacy PYTHON] [--split dev]
+    python benchmarks/starters.py [--spacy PYTHON] [--base] [--split dev]
 
 PYTHON is an interpreter that has spaCy and its `md` models, from conda-forge. YEARMARK_DATA names the data.
 """
@@ -8,9 +8,9 @@ PYTHON is an interpreter that has spaCy and its `md` models, from conda-forge. Y
 import argparse
 import gzip
 import json
+import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -88,10 +88,12 @@ def after_corrections(data: Path, starter: Path, examples: list[Example]) -> str
         train, out = Path(scratch, "train.jsonl"), Path(scratch, "model")
         rows = ({"text": each.text, "mentions": [mention._asdict() for mention in each.mentions]} for each in documents)
         train.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        started = time.monotonic()
+        before = os.times()
         yearmark("train", "--base", starter, "--train", train, "--out", out)
-        seconds = time.monotonic() - started
-        return f"{describe(examples, elcore.load(out).annotate([each.text for each in examples]))}, {seconds:.0f} s"
+        after = os.times()
+        seconds = after.children_user + after.children_system - before.children_user - before.children_system
+        scores = describe(examples, elcore.load(out).annotate([each.text for each in examples]))
+        return f"{scores}, in {after.elapsed - before.elapsed:.0f} s ({seconds:.0f} s of CPU)"
 
 
 def main() -> None:

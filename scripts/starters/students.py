@@ -40,9 +40,9 @@ class Student(NamedTuple):
 
 _LATIN = "[!-ÿčćšžłğşő‘-”–—€]+"
 STUDENTS = {
-    "nl": Student("google-bert/bert-base-multilingual-cased", _LATIN, 31_000, 7),
-    "en": Student("google-bert/bert-base-cased", _LATIN, 45_000, 8),
-    "zh": Student("google-bert/bert-base-chinese", ".+", 28_000, 8),
+    "nl": Student("google-bert/bert-base-multilingual-cased", _LATIN, 31_000, 9),
+    "en": Student("google-bert/bert-base-cased", _LATIN, 45_000, 7),
+    "zh": Student("google-bert/bert-base-chinese", ".+", 28_000, 4),
 }
 _PIECE_WIDTH = 64
 _SHIFTS = (0.0, 0.5, 1.0, 1.5, 2.0)
