@@ -42,10 +42,10 @@ _LATIN = "[!-ÿčćšžłğşő‘-”–—€]+"
 STUDENTS = {
     "nl": Student("google-bert/bert-base-multilingual-cased", _LATIN, 31_000, 9),
     "en": Student("google-bert/bert-base-cased", _LATIN, 45_000, 7),
-    "zh": Student("google-bert/bert-base-chinese", ".+", 28_000, 4),
+    "zh": Student("google-bert/bert-base-chinese", ".+", 24_000, 4),
 }
 _PIECE_WIDTH = 64
-_SHIFTS = (0.0, 0.5, 1.0, 1.5, 2.0)
+_SHIFTS = (-0.5, -0.25, 0.0, 0.5, 1.0)
 _SWAPPED_COPIES, _SWAPPED_SHARE = 6, 0.15
 _SWAPPED_NAMES, _MADE_UP_NAMES = 0.8, 0.35  # Of the names in a copy, and of those swapped in.
 _WRITTEN_COPIES, _WRITTEN_SHARE = 60, 0.15
@@ -107,7 +107,7 @@ def train_student(data: Path, language: str, material: Material, report: Callabl
 
 @torch.no_grad()
 def _balance(tagger: Tagger, task: TaggingTask, report: Callable[[str], None]) -> None:
-    """Lower the score of O by what does best on dev data, as a student misses more names than it makes up."""
+    """Shift the score of O by what does best on dev data, as pruning tips the balance of missed and false names."""
     assert isinstance(tagger.encoder, LstmEncoder)
     biases, scores = tagger.encoder.output.bias, {}
     trained = float(biases[0])
