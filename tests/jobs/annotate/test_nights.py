@@ -1,9 +1,7 @@
 """Sequences of nights, on real Spark with a real model."""
 
 import hashlib
-import json
 import os
-import shutil
 
 import pytest
 
@@ -106,13 +104,14 @@ def test_a_new_model_can_be_spread_over_nights(nights, tmp_path):
     nights.write("all.jsonl", A, B)
     first = nights.run(years="2019")
     assert (counts(first), first.outside_years, nights.keys()) == ((1, 1, 0, 0), 1, [(2019, "a")])
-    nights.model = shutil.copytree(nights.model, tmp_path / "newer")
-    about = nights.model / "model.json"
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"id": "newer"}))
+    newer, nights.model = elcore.load(nights.model), tmp_path / "newer"
+    newer.tagger.calibration += 0.1
+    nights.model.mkdir()
+    newer.save(nights.model)
     assert counts(nights.run(years="2020-2021")) == (1, 1, 0, 0)
-    assert {row["id"]: row["model_id"] for row in nights.rows()} == {"a": first.model_id, "b": "newer"}
+    assert {row["id"]: row["model_id"] for row in nights.rows()} == {"a": first.model_id, "b": newer.id}
     assert counts(nights.run()) == (2, 1, 1, 0)
-    assert [row["model_id"] for row in nights.rows()] == ["newer", "newer"]
+    assert [row["model_id"] for row in nights.rows()] == [newer.id, newer.id]
     with pytest.raises(InputError, match="only has documents of 2019, 2020"):
         nights.run(years="2091")
 
