@@ -7,8 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 # Python does the heavy work, and on few cores the optimizing compiler takes more than it gives back.
-# The other two keep the collector from going over Spark's long-lived classes and objects again and again.
-FLAGS = "-XX:TieredStopAtLevel=1 -XX:MetaspaceSize=256m -XX:MaxTenuringThreshold=1"
+# Without it the JVM reserves too little room for compiled code, and a long job keeps sweeping it.
+# The last two keep the collector from going over Spark's long-lived classes and objects again and again.
+FLAGS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m -XX:MaxTenuringThreshold=1"
 CLASS_ARCHIVE = Path(sys.prefix, "yearmark-classes.jsa")
 
 
