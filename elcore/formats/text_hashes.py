@@ -26,12 +26,20 @@ def measure_texts(batches: Batches) -> Batches:
     """Add to an archive's rows each text's SHA-256 as UTF-8, its length and its sketch. A null text counts as empty."""
     for batch in batches:
         texts = batch["text"].fill_null("")
-        _, offsets, data = texts.buffers()
-        bounds, content = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), memoryview(data or b"")
-        hashes = [hashlib.sha256(content[start:end]).hexdigest() for start, end in pairwise(bounds.tolist())]
+        content, bounds = _as_bytes(texts)
         bins = pa.py_buffer(_sketch(np.frombuffer(content, np.uint8), bounds))
         sketches = pa.FixedSizeBinaryArray.from_buffers(pa.binary(_BINS), len(texts), [None, bins]).cast(pa.binary())
-        yield pa.record_batch([*batch.columns, hashes, pc.utf8_length(texts), sketches], schema=MEASURED)
+        yield pa.record_batch([*batch.columns, hash_texts(texts), pc.utf8_length(texts), sketches], schema=MEASURED)
+
+
+def hash_texts(texts: pa.StringArray) -> list[str]:
+    content, bounds = _as_bytes(texts.fill_null(""))
+    return [hashlib.sha256(content[start:end]).hexdigest() for start, end in pairwise(bounds.tolist())]
+
+
+def _as_bytes(texts: pa.StringArray) -> tuple[memoryview, np.ndarray]:
+    _, offsets, data = texts.buffers()
+    return memoryview(data or b""), np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
 
 
 def is_revision_sql(first: str, second: str) -> str:

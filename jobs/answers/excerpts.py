@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from elcore.formats.tasks import Batches
-from elcore.formats.text_hashes import measure_texts
+from elcore.formats.text_hashes import hash_texts
 
 CONTEXT_BYTES = 130
 """How much a snippet shows on each side. As UTF-8 that is some twenty words, in Dutch and in Chinese alike."""
@@ -38,9 +38,9 @@ def cut_excerpts(stretches: Iterable[Stretch], batches: Batches) -> Batches:
     wanted = defaultdict(list)
     for stretch in stretches:
         wanted[stretch.text_hash].append(stretch)
-    for batch in measure_texts(batches):
+    for batch in batches:
         rows = []
-        for row, text_hash in enumerate(batch["text_hash"].to_pylist()):
+        for row, text_hash in enumerate(hash_texts(batch["text"])):
             if text_hash in wanted:
                 text = batch["text"][row].as_py() or ""
                 rows += [each._asdict() | {"text": text[each.start : each.stop]} for each in wanted[text_hash]]

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from elcore.kb.store import KnowledgeBase
 from jobs.answers.engine import Engine
 
@@ -47,8 +50,9 @@ def one_line(spelling: str) -> str:
 def _entities(ids: list[str], kb: KnowledgeBase | None) -> dict[str, tuple[str | None, str]]:
     if kb is None or not ids:
         return {}
-    rows = kb.find(ids)
-    found = zip(ids, kb.take("name", rows).to_pylist(), kb.take("facts", rows).to_pylist(), strict=True)
+    # One pass over the ids takes less time than loading the compiled search of `kb.find`.
+    rows = pc.indices_nonzero(pc.is_in(kb.entities["entity_id"], pa.array(ids))).to_numpy()
+    found = zip(*(kb.take(column, rows).to_pylist() for column in ("entity_id", "name", "facts")), strict=True)
     return {id: (name, one_line(facts[0]["object"]) if facts else "") for id, name, facts in found}
 
 
@@ -65,7 +69,7 @@ def _name(rows: list[dict[str, Any]], known_as: str | None, about: str) -> Name:
         label=entity_id if is_title else known_as or ranked[0],
         entity_id=entity_id,
         type=types.most_common(1)[0][0],
-        about=about,
+        about="" if is_title and f"({about})" in entity_id else about,
         spellings=ranked,
         mentions=rows[0]["total"],
     )
