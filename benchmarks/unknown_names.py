@@ -6,8 +6,9 @@ python benchmarks/unknown_names.py [--split test]
 import argparse
 import tempfile
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from contextlib import closing
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,6 +30,17 @@ def b_cubed(groups: Sequence[Hashable], truth: Sequence[Hashable]) -> tuple[floa
     return precision, recall, 2 * precision * recall / (precision + recall)
 
 
+@contextmanager
+def engine_over(rows: list[dict[str, Any]]) -> Iterator[LocalEngine]:
+    """Yield an engine whose annotations are these rows."""
+    schema = pa.schema([*((name, pa.string()) for name in ("id", "date", "text_hash", "model_id")), *ANNOTATION])
+    with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+        pq.write_table(pa.Table.from_pylist(rows, schema), file.name)
+        with closing(LocalEngine({2000: [file.name]}, may_repeat=False)) as engine:
+            define_tables(engine)
+            yield engine
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--split", choices=["train", "dev", "test"], default="test")
@@ -38,13 +50,9 @@ def main() -> None:
         {"id": str(n), "mentions": [each._replace(entity_id=None)._asdict() for each in example.mentions]}
         for n, example in enumerate(examples)
     ]
-    schema = pa.schema([*((name, pa.string()) for name in ("id", "date", "text_hash", "model_id")), *ANNOTATION])
-    with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-        pq.write_table(pa.Table.from_pylist(rows, schema), file.name)
-        with closing(LocalEngine({2000: [file.name]}, may_repeat=False)) as engine:
-            define_tables(engine)
-            group_unlinked(engine)
-            found = engine.rows("SELECT id, start, stop, text, key, subject, type FROM grouped")
+    with engine_over(rows) as engine:
+        group_unlinked(engine)
+        found = engine.rows("SELECT id, start, stop, text, key, subject, type FROM grouped")
     for kind in ("", "pers"):
         known = [row for row in found if entities[row["id"], row["start"], row["stop"]] and kind in row["type"]]
         truth = [entities[row["id"], row["start"], row["stop"]] for row in known]

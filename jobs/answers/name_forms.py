@@ -22,7 +22,7 @@ class Usage(NamedTuple):
 def main_form(key: str, usages: Mapping[str, Usage]) -> str:
     """Return the key that stands for `mr trump`, `trumps` or `trump donald`, or else the key itself.
 
-    Only keys that occur can stand for others, and but for a form of address they must be at least as frequent.
+    Only keys that occur can stand for others, and a possessive's stem must be at least as frequent.
     """
     if usages[key].is_a("PER") and (bare := _ADDRESS.sub("", key)) in usages:
         key = bare
@@ -33,7 +33,16 @@ def main_form(key: str, usages: Mapping[str, Usage]) -> str:
     orders = [key, *(each for each in turned if each in usages)]
     if not any(usages[each].is_a("PER") for each in orders):
         return key
-    return max(orders, key=lambda each: (usages[each].mentions, each))
+    return max(orders, key=lambda each: (_uses_of_surname(each, usages), usages[each].mentions, each))
+
+
+def _uses_of_surname(key: str, usages: Mapping[str, Usage]) -> int:
+    """Lists of names may outnumber running text, so the right order is the one whose ending also stands alone."""
+    return sum(usages[ending].mentions for ending in _endings(key.split(" ")) if ending in usages)
+
+
+def _endings(words: list[str]) -> list[str]:
+    return [" ".join(words[cut:]) for cut in range(1, min(len(words), _MAX_WORDS))]
 
 
 def short_forms(key: str, usage: Usage) -> Iterator[str]:
@@ -42,8 +51,7 @@ def short_forms(key: str, usage: Usage) -> Iterator[str]:
     if not 2 <= len(words) <= _MAX_WORDS:
         return
     if usage.is_a("PER"):
-        endings = [" ".join(words[cut:]) for cut in range(1, len(words))]
-        yield from (ending + possessive for ending in endings for possessive in ("", "s", "'s"))
+        yield from (ending + possessive for ending in _endings(words) for possessive in ("", "s", "'s"))
     elif usage.is_a("ORG"):
         initials = ("".join(word[0] for word in words if len(word) >= shortest) for shortest in (1, 4, 5))
         yield from {each for each in initials if len(each) >= 2}

@@ -10,7 +10,6 @@ from elcore.formats.records import MAX_CHARACTERS
 from elcore.mentions import UNTYPED
 from jobs.answers.engine import Engine, define_documents
 from jobs.answers.excerpts import Stretch
-from jobs.answers.review_choice import at_random, most_doubtful
 from jobs.commands.export.settings import ExportSettings
 from jobs.commands.export.summary import ExportSummary
 from jobs.commands.shared.results import Results
@@ -36,11 +35,16 @@ def write_review(settings: ExportSettings, results: Results) -> ExportSummary:
     return summary
 
 
+def at_random(engine: Engine, count: int, seed: int) -> list[str]:
+    """Return the hashes of this many texts in the view `documents`."""
+    return engine.query(f"""
+        SELECT text_hash FROM (SELECT DISTINCT text_hash FROM documents WHERE n_tokens > 0)
+        ORDER BY md5(text_hash || '{seed}') LIMIT {count}""")["text_hash"].to_pylist()
+
+
 def _choose(settings: ExportSettings, engine: Engine) -> list[dict[str, Any]]:
-    """Return the documents in the order of their choice. Of those with the same text, only the first."""
-    count = settings.limit or _DOCUMENTS
-    doubtful = most_doubtful(engine, count) if settings.choose == "doubtful" else []
-    hashes = list(dict.fromkeys([*doubtful, *at_random(engine, count, settings.seed)]))[:count]
+    """Return the documents in the order of the draw. Of those with the same text, only the first."""
+    hashes = at_random(engine, settings.limit or _DOCUMENTS, settings.seed)
     engine.put_strings("chosen_texts", text_hash=hashes)
     rows = engine.rows("""
         SELECT year, id, date, text_hash, model_id, mentions FROM (

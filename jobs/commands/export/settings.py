@@ -15,7 +15,6 @@ _ONLY_FOR = {
     "with_text": ("bulk",),
     "with_places": ("csv", "jsonl"),
     "limit": ("unknown", *REVIEW_FORMATS),
-    "choose": REVIEW_FORMATS,
     "seed": REVIEW_FORMATS,
 }
 
@@ -31,9 +30,6 @@ class ExportSettings(ResultSettings):
     )
     limit: int | None = Field(
         None, ge=1, description="How many unknown names (default 1,000), or documents to review (default 40)."
-    )
-    choose: Literal["random", "doubtful"] = Field(
-        "random", description="Documents to review: at random, or those in which the model doubts the most names."
     )
     seed: int = Field(0, ge=0, description="Another seed draws other documents to review.")
     parts: bool = Field(False, description="For a large export: let the executors write a folder of unsorted files.")
@@ -52,10 +48,8 @@ class ExportSettings(ResultSettings):
     @model_validator(mode="after")
     def _check_flags_of_formats(self) -> Self:
         for name, formats in _ONLY_FOR.items():
-            if getattr(self, name) != type(self).model_fields[name].default and self.format not in formats:
+            if getattr(self, name) and self.format not in formats:
                 raise ValueError(f"{flag(name)} needs --format {' or '.join(formats)}.")
-        if self.seed and self.choose != "random":
-            raise ValueError("--seed needs --choose random.")
         return self
 
     @property

@@ -17,7 +17,6 @@ from elcore.mentions import ANNOTATION, Mention
 from jobs.answers.engine import define_tables
 from jobs.answers.groups import group_unlinked
 from jobs.answers.local_engine import LocalEngine
-from jobs.answers.review_choice import most_doubtful
 
 # A mention is its spelling, its type, its link, and the group that it should be in.
 DOCUMENTS = [
@@ -30,6 +29,7 @@ DOCUMENTS = [
     [("Wim Kok", "PER", None, "wim kok"), ("Ada Kok", "PER", None, "ada kok"), ("Kok", "PER", None, "kok")],
     [("Raad van State", "ORG", None, "raad van state"), ("RvS", "ORG", None, "raad van state")],
     [("Eddy Merckx", "PER", "merckx", None), ("Merckx", "PER", None, "merckx")],
+    [(text, "PER", None, "jan de wit") for text in ("De Wit Jan", "De Wit Jan", "Jan de Wit", "De Wit")],
     [("Frans", "PER", None, "frans"), ("Frans", "PER", None, "frans"), ("Fran", "PER", None, "fran")],
 ]
 
@@ -116,25 +116,9 @@ def test_a_seed_fixes_the_draw(annotated, tmp_path):
     assert draw(0) == draw(0) != draw(1)
 
 
-def test_the_doubtful_choice_skips_what_is_sure_repeated_or_too_long(tmp_path):
-    def document(id, n_tokens, **scores):
-        mentions = [Mention(0, 1, text, "PER", score)._asdict() for text, score in scores.items()]
-        return {"id": id, "text_hash": id, "n_tokens": n_tokens, "mentions": mentions}
-
-    rows = [
-        document("sure", 300, A=0.99, B=0.99, C=0.99),
-        document("worst", 300, D=0.4, E=0.5),
-        document("the same names", 300, d=0.5, e=0.5),
-        document("a book", 100_000, F=0.1, G=0.1, H=0.1),
-        document("other", 300, K=0.6),
-    ]
-    with engine_over(rows, tmp_path) as engine:
-        assert most_doubtful(engine, 3) == ["worst", "other", "sure"]
-
-
-def test_spark_chooses_the_same_documents(annotated, hadoop_root, tmp_path):
+def test_spark_draws_the_same_documents(annotated, hadoop_root, tmp_path):
     shutil.copytree(annotated.out, tmp_path / "remote")
     for name, annotations in {"a": annotated.out, "b": f"{hadoop_root}/remote"}.items():
-        annotated.run("export", annotations=annotations, format="doccano", choose="doubtful", out=tmp_path / name)
+        annotated.run("export", annotations=annotations, format="doccano", out=tmp_path / name)
     assert len(read_examples(tmp_path / "a" / "documents.jsonl")) == 40
     assert (tmp_path / "a" / "documents.jsonl").read_bytes() == (tmp_path / "b" / "documents.jsonl").read_bytes()
