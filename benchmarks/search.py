@@ -1,38 +1,37 @@
-"""Time `search`, `report` and `export` on an archive, and check search's counts against a plain loop.
+"""Time `search` and `report` on an archive, and check search's counts against a plain loop.
 
-    python benchmarks/search.py --language nl --model MODEL --work FOLDER [--copies 10]
+    python benchmarks/search.py --language nl --work FOLDER [--copies 10] [flags for annotate]
 
 Every run is a new process, so start-up counts. The annotations stay in FOLDER for the next run.
 """
 
 import argparse
-import gzip
-import json
+import shutil
 import unicodedata
 from collections import Counter
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 from timed_jobs import YEARMARK, Timing, data_folder, timed
 
 RANKS = (1, 100, 10_000)
 
 
-def copies_of(archive: Path, n_copies: int, folder: Path) -> Path:
-    """Copy each file. A copy's documents get other ids, and other text hashes."""
-    if n_copies == 1:
-        return archive
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in sorted(archive.glob("*.jsonl.gz")):
-        documents = list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines()))
-        for copy in range(n_copies):
-            if not (target := folder / f"{copy}-{path.name}").exists():
-                rows = (row | {"id": f"{copy}-{row['id']}", "text": f"{row['text']}\n{copy}"} for row in documents)
-                lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-                target.write_bytes(gzip.compress(lines.encode(), compresslevel=1))
-    return folder
+def multiplied(annotations: Path, n_copies: int) -> Path:
+    """Return annotations that hold each document that many times, under other ids."""
+    target = annotations.with_name(f"{annotations.name}-{n_copies}")
+    if not target.exists():
+        for path in shutil.copytree(annotations, target).glob("year=*/*.parquet"):
+            table = pq.ParquetFile(path).read()
+            with pq.ParquetWriter(path, table.schema, compression="zstd") as writer:
+                for copy in range(n_copies):
+                    ids = pc.binary_join_element_wise(table["id"], "~" * copy, "")
+                    writer.write_table(table.set_column(table.column_names.index("id"), table.field("id"), ids))
+    return target
 
 
 @cache
@@ -58,31 +57,30 @@ def show(label: str, timing: Timing, note: str = "") -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--language", choices=["nl", "zh"], required=True)
-    parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--copies", type=int, default=1)
-    options = parser.parse_args()
+    options, annotate_flags = parser.parse_known_args()
     work, annotations = options.work, options.work / "annotations"
-    archive = copies_of(data_folder(f"archive-{options.language}"), options.copies, work / "archive")
-    show(
-        "annotate", timed([*YEARMARK, "annotate", "--archive", archive, "--model", options.model, "--out", annotations])
-    )
+    if not annotations.exists():
+        flags = ["--archive", data_folder(f"archive-{options.language}"), "--language", options.language]
+        show("annotate", timed([*YEARMARK, "annotate", *flags, *annotate_flags, "--out", annotations]))
+    ranked = documents_by_name(annotations).most_common()
+    if options.copies > 1:
+        annotations = multiplied(annotations, options.copies)
 
     def run(command: str, *flags: object) -> Timing:
         return timed([*YEARMARK, command, "--annotations", annotations, *flags])
 
-    ranked = documents_by_name(annotations).most_common()
     for rank in RANKS:
         name, expected = ranked[rank - 1]
-        timing = run("search", f"--name={name}")
-        assert timing.summary["documents"] == expected, (name, expected, timing.summary["documents"])
+        timing = run("search", f"--name={name}", "--limit", 10 * options.copies)  # Ten different texts.
+        assert timing.summary["documents"] == expected * options.copies, (name, expected, timing.summary["documents"])
         assert all(hit["text"] in hit["snippet"] for hit in timing.summary["hits"])
-        show(f"search, name {rank:,}", timing, f"{name}: {expected:,} documents")
+        show(f"search, name {rank:,}", timing, f"{name}: {timing.summary['documents']:,} documents")
     show("search, rising", run("search"))
-    timing = run("report", "--out", work / "report.html")
-    size = (work / "report.html").stat().st_size / 1e6
-    show("report", timing, f"{timing.summary['mentions']:,} mentions, {size:.1f} MB")
-    show("export, csv", run("export", "--format", "csv", "--out", work / "mentions.csv"))
+    report = work / f"report-{options.copies}.html"
+    timing = run("report", "--out", report)
+    show("report", timing, f"{timing.summary['mentions']:,} mentions, {report.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":
