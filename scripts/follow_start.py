@@ -10,8 +10,10 @@ import argparse
 import csv
 import json
 import os
+import random
 import re
 import shutil
+import string
 import subprocess
 import sys
 import tempfile
@@ -27,10 +29,18 @@ def write_stand_ins(folder: Path) -> None:
     copies = {"archive/news.jsonl": "archive", "ned.train": "train", "ned.testa": "dev", "ned.testb": "dev"}
     for name, sample in copies.items():
         shutil.copy(SAMPLE / f"{sample}.jsonl", folder / name)
+    (folder / "archive/2024-filler.txt").write_text(_made_up_text(), "utf-8")
     entities = map(json.loads, (SAMPLE / "kb.jsonl").read_text("utf-8").splitlines())
     with (folder / "people.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("id", "name"), *((each["subject_id"], each["subject"]) for each in entities)])
     (folder / "rules.csv").write_text("action,name,type,entity_id\ntag,Kamer,ORG,\n", "utf-8")
+
+
+def _made_up_text() -> str:
+    """The sample alone has fewer words than `features` makes clusters."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(3000)]
+    return "\n".join(" ".join(rng.choices(words, k=12)) + "." for _ in range(5000))
 
 
 def follow(page: str, wheel: Path, folder: Path) -> None:
