@@ -64,7 +64,8 @@ def compare_nights(folder: Path, common: list[object], before: list[object], aft
     night("full run", *common, *after, "--out", folder / "full")
     nightly, full = published(folder / "nightly"), published(folder / "full")
     pairs = zip(first["mentions"].to_pylist(), full["mentions"].to_pylist(), strict=True)
-    print(f"{sum(old != new for old, new in pairs):,} documents changed; equal to the full run: {nightly.equals(full)}")
+    is_equal = nightly.to_pylist() == full.to_pylist()  # The files may differ in which columns they declare nullable.
+    print(f"{sum(old != new for old, new in pairs):,} documents changed; equal to the full run: {is_equal}")
 
 
 def edit(documents: list[Document], model: Path, folder: Path) -> None:
