@@ -15,6 +15,7 @@ from scipy import sparse
 from cluster_features.matrices import check_range, unpack
 from cluster_features.shards import Rows, Shards, shard_counts
 from cluster_features.tally import BLOCK, MODULUS, count_blocks, digest, split_by_year
+from elcore.frames import to_arrow
 from elcore.text import CASES, Tokenizer
 from elcore.text.hashing import HashIndex, hash_strings
 
@@ -89,14 +90,13 @@ def in_years(years: Collection[int | None]) -> Column:
 
 def frequent_words(blocks: DataFrame, min_count: int, max_words: int) -> pa.Table:
     """Return `Vocabulary.table`. Rarer words never leave the executors."""
-    return (
+    return to_arrow(
         blocks.select(f.inline(f.arrays_zip("word", *SUMMED)))
         .groupBy("word")
         .agg(*(f.sum(column).alias(column) for column in SUMMED))
         .where(f.col("count") >= min_count)
         .orderBy(f.desc("count"), "word")
         .limit(max_words)
-        .toArrow()
     )
 
 

@@ -17,6 +17,7 @@ from cluster_features.shards import Rows, Shards, by_row, shard_counts
 from cluster_features.tally import keys_of, split_by_size
 from elcore.arrays import row_at
 from elcore.errors import InputError
+from elcore.frames import to_arrow
 from elcore.text import PhraseMatcher, Tokenizer, Tokens
 from elcore.text.hashing import HashIndex, hash_strings
 from elcore.text.matcher import without_overlaps
@@ -28,7 +29,7 @@ _SEED_POOL = 8
 def frequent_phrases(mentions: DataFrame, limit: int) -> pa.StringArray:
     """Return the values of a column `phrase`, most frequent first."""
     texts = mentions.groupBy("phrase").count()
-    return texts.orderBy(f.desc("count"), "phrase").limit(limit).toArrow()["phrase"].combine_chunks()
+    return to_arrow(texts.orderBy(f.desc("count"), "phrase").limit(limit))["phrase"].combine_chunks()
 
 
 def count_contexts(

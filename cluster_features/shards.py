@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from scipy import sparse
 
 from cluster_features.matrices import add_up, pack, partial_sums, unpack
+from elcore.frames import to_arrow
 
 Counting = Callable[[Iterator[pa.RecordBatch]], Iterable[sparse.csr_array]]
 
@@ -130,7 +131,7 @@ def shard_counts(rows: Rows, counter: Counting, shape: tuple[int, int], n_shards
 
     counted = rows.mapInArrow(pieces, "shard int, piece binary")
     if n_shards is None:
-        return LocalShards(add_up(unpack(piece.as_py()) for piece in counted.toArrow()["piece"]))
+        return LocalShards(add_up(unpack(piece.as_py()) for piece in to_arrow(counted)["piece"]))
     return SparkShards(counted.rdd.map(tuple).partitionBy(step, int).mapPartitionsWithIndex(assemble))
 
 

@@ -1,15 +1,12 @@
 """A model as a Spark function. Spark ships the model and this code; each Python worker loads them once."""
 
-import shutil
-import tarfile
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark import SparkContext, SparkFiles, TaskContext
+from pyspark import SparkFiles, TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 from pyspark.sql.types import StructType
@@ -17,12 +14,12 @@ from pyspark.sql.types import StructType
 import elcore
 from elcore.mentions import ANNOTATION, RULES
 from elcore.model_folder import has_rules, hash_inputs
+from elcore.shipping import ship_code, ship_file, ship_folder
 from elcore.worker import load_once
 
 if TYPE_CHECKING:
     from elcore.model import Model
 
-PACKAGES = ("elcore", "cluster_features", "jobs")
 TASK_GPUS = "spark.task.resource.gpu.amount"
 
 
@@ -118,59 +115,13 @@ def ship_model(
     min_link_score: float | None = None,
 ) -> ShippedModel:
     """Make a local model folder, what goes with it, and the code that runs it available to all executors."""
-    context, model_id = spark.sparkContext, elcore.model_id(folder, None, kb, aliases, min_link_score, rules)
-    ship_code(context)
+    model_id = elcore.model_id(folder, None, kb, aliases, min_link_score, rules)
+    ship_code(spark)
     given = {name: path for name, path in {"kb": kb, "aliases": aliases}.items() if path}
     files = {
         name: ship_folder(spark, path, f"yearmark-{name}-{hash_inputs(None, path)}") for name, path in given.items()
     }
     if rules:
-        files["rules"] = _ship_file(context, Path(rules).expanduser(), f"yearmark-rules-{model_id.replace('+', '-')}")
+        files["rules"] = ship_file(spark, Path(rules).expanduser(), f"yearmark-rules-{model_id.replace('+', '-')}")
     shipped = ship_folder(spark, folder, f"yearmark-model-{elcore.model_id(folder)}")
-    return ShippedModel(shipped, model_id, float(context.getConf().get(TASK_GPUS, "1")), files, min_link_score)
-
-
-def ship_folder(spark: SparkSession, folder: str | Path, name: str) -> str:
-    """Return what `SparkFiles.get` turns into a copy of a local folder. One `name` must always mean one content."""
-    folder = Path(folder).resolve()
-    if runs_in_one_process(spark.sparkContext.master):
-        return str(folder)
-    return _ship(spark.sparkContext, name, list(folder.iterdir()))
-
-
-def ship_code(context: SparkContext) -> None:
-    """Give executors the driver's own copy of our packages, as folders so that numba can cache."""
-    name, includes = "yearmark-code", context._python_includes
-    assert includes is not None
-    if not runs_in_one_process(context.master) and name not in includes:
-        packages = [Path(__file__).parents[1] / package for package in PACKAGES]
-        includes.append(_ship(context, name, packages))
-
-
-def runs_in_one_process(master: str | None) -> bool:
-    """Tell `local` and `local[N]` from masters with executors of their own."""
-    return str(master).partition("[")[0] == "local"
-
-
-def _ship(context: SparkContext, name: str, content: list[Path]) -> str:
-    """Have Spark unpack these files and folders under `name` among its files, once per application."""
-    if not Path(SparkFiles.get(name)).exists():
-        archive = Path(tempfile.mkdtemp(dir=context._temp_dir), f"{name}.tar")
-        with tarfile.open(archive, "w", dereference=True) as tar:
-            for path in content:
-                tar.add(path, path.name, filter=_without_starters)
-        context.addArchive(f"{archive.as_uri()}#{name}")
-    return name
-
-
-def _ship_file(context: SparkContext, path: Path, name: str) -> str:
-    """Ship a copy, so that the file may be edited while the job runs."""
-    name += path.suffix
-    if not Path(SparkFiles.get(name)).exists():
-        context.addFile(str(shutil.copyfile(path, Path(tempfile.mkdtemp(dir=context._temp_dir), name))))
-    return name
-
-
-def _without_starters(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    """A job ships the one model that it uses apart from the code."""
-    return None if entry.isdir() and entry.name.startswith("elcore/starters/") else entry
+    return ShippedModel(shipped, model_id, float(spark.conf.get(TASK_GPUS, "1") or 1), files, min_link_score)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FORBIDDEN = {
-    "elcore": ("jobs", "cluster_features", "pyspark", "py4j", "elcore.udf"),
+    "elcore": ("jobs", "cluster_features", "pyspark", "py4j", "elcore.udf", "elcore.frames", "elcore.shipping"),
     "cluster_features": ("jobs", "torch", "elcore"),
     "jobs/storage": ("jobs",),
     "jobs/spark": ("jobs",),
@@ -15,14 +15,16 @@ FORBIDDEN = {
     "jobs/commands": ("jobs.cli", "jobs.search"),
 }
 ALLOWED = {
-    "elcore/udf.py": ("pyspark",),
+    "elcore/udf.py": ("pyspark", "elcore.shipping"),
+    "elcore/shipping.py": ("pyspark",),
+    "elcore/frames.py": ("pyspark",),
     "jobs/storage/": ("jobs.storage",),
     "jobs/spark/": ("jobs.spark", "jobs.storage"),
     "jobs/annotations/": ("jobs.annotations", "jobs.spark", "jobs.storage"),
     "jobs/answers/": ("jobs.answers", "jobs.annotations", "jobs.spark", "jobs.storage"),
     "cluster_features/": (
         *("elcore.text", "elcore.kb"),
-        *("elcore.arrays", "elcore.arrow_files", "elcore.errors", "elcore.jit", "elcore.mentions"),
+        *("elcore.arrays", "elcore.arrow_files", "elcore.errors", "elcore.frames", "elcore.jit", "elcore.mentions"),
     ),
 }
 

@@ -31,9 +31,7 @@ def standalone_cluster(folder):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "nvidia-smi").write_text("#!/bin/sh\necho 0\n")
     (folder / "nvidia-smi").chmod(0o755)
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     launch, url = launch_environment(), f"spark://127.0.0.1:{port}"
     gpus = f"-Dspark.worker.resource.gpu.amount=1 -Dspark.worker.resource.gpu.discoveryScript={ROOT}/conf/find-gpus.sh"
     environment = {
@@ -76,13 +74,29 @@ def standalone_cluster(folder):
         yield Cluster(["--master", url, *as_options(properties)], workers)
 
 
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
 def as_options(properties):
     return [part for key, value in properties.items() for part in ("--conf", f"{key}={value}")]
 
 
-def submit(*arguments):
+def wait_for(job, words):
+    """Read a job's progress up to a line with these words."""
+    seen = []
+    for line in job.stderr:
+        seen.append(line)
+        if words in line:
+            return
+    raise AssertionError("".join(seen))
+
+
+def submit(*arguments, **variables):
     """Start spark-submit.sh, with pipes for its result and its progress."""
-    environment = os.environ | {"YEARMARK_PYTHON": sys.executable}
+    environment = os.environ | {"YEARMARK_PYTHON": sys.executable} | variables
     command = [ROOT / "spark-submit.sh", *arguments]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 

@@ -1,7 +1,7 @@
 """From a file's records to documents: id, date and text."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -80,6 +80,12 @@ def read_anchored(
         yield row, anchors if isinstance(anchors, list) and anchors and isinstance(anchors[0], Anchor) else []
 
 
+def record_reader(part: str, options: ReadOptions) -> Callable[[Record], Row]:
+    """Return what makes rows of a table's records. Each stands alone, since no task sees them all."""
+    source = Source(ArchiveFile(part, 0, 0, ""), replace(options, archive_format="parquet"), open_local)
+    return _FileReader(source, scan=lambda *_: iter(())).row
+
+
 def first_fields(file: ArchiveFile, options: ReadOptions, opener: Opener) -> dict[str, Any]:
     """Return the fields of a file's first record as they stand."""
     return next((fields for _, fields in _read(Source(file, options, opener), WHOLE)), {})
@@ -135,8 +141,8 @@ def lookup(value: Any, name: str, depth: int = 0) -> Any:
 class _FileReader:
     """Where one record leaves a question open, this reads the file again until another record settles it."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self.file, options = source, source.file, source.options
+    def __init__(self, source: Source, scan: Callable[[Source, Share], Iterator[Record]] = scan_file) -> None:
+        self._source, self._scan, self.file, options = source, scan, source.file, source.options
         self.source = storable(self.file.path)
         self.is_fixed = named_by_path(self.file.path, options)
         if self.is_fixed:
@@ -146,7 +152,7 @@ class _FileReader:
         self._shown: dict[tuple[str, ...], set[str]] = {}
 
     def rows(self, share: Share) -> Iterator[tuple[Row, dict[str, Any]]]:
-        return ((self.row(record), record.fields) for record in scan_file(self._source, share))
+        return ((self.row(record), record.fields) for record in self._scan(self._source, share))
 
     def row(self, record: Record) -> Row:
         fields, id, date = record.fields, None, Date()
@@ -200,7 +206,7 @@ class _FileReader:
         return None
 
     def _column(self, name: str) -> Iterator[Any]:
-        for record in scan_file(self._source):
+        for record in self._scan(self._source, WHOLE):
             with suppress(LimitError):  # That row's own fault.
                 yield lookup(record.fields, name)
 

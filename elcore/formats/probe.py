@@ -11,7 +11,7 @@ from elcore.formats.records import UNREADABLE, ArchiveFile, ReadOptions, field_k
 from elcore.formats.streams import Opener
 
 _FILES = 20
-_ROWS = 200
+PROBED_ROWS = 200
 _CHARACTERS = 200_000
 _SHORT_YEAR = re.compile(r"\d\d?[-/. ]\w+[-/. ]\d\d\b")
 _NO_CENTURY = "the dates have no century; save them with four-digit years, or pass --date-field '' to go without"
@@ -37,7 +37,7 @@ def _first_rows(files: Sequence[ArchiveFile], options: ReadOptions, opener: Open
     """Yield the start of each file, until one has a document."""
     for file in files[:_FILES]:
         size, has_document = 0, False
-        for row in islice(read_documents(file, options, opener), _ROWS):
+        for row in islice(read_documents(file, options, opener), PROBED_ROWS):
             yield row
             size += len(row.text or "")
             has_document |= row.reason is None

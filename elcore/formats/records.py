@@ -93,6 +93,12 @@ class ReadOptions:
     """A text file is a corpus of any size with a sentence on each line, rather than one document."""
     collection_field: str | None = field(default=None, repr=False)
 
+    @property
+    def fields(self) -> list[str]:
+        """All that are read from a row."""
+        named = (self.id_field, self.date_field, self.text_field, self.title_field, self.collection_field)
+        return list(filter(None, named))
+
 
 def wrong_bytes(encoding: str) -> str:
     """Return the reason for text that is not in the given encoding."""

@@ -50,9 +50,8 @@ def _scan_parquet(source: Source, share: Share) -> Iterator[Record]:
     from elcore.formats.rows.parquet_rows import scan_parquet
 
     options = source.options
-    fields = [options.id_field, options.date_field, options.text_field, options.title_field, options.collection_field]
     with open_bytes(source.file.path, source.opener) as binary:
-        yield from scan_parquet(binary, list(filter(None, fields)), options.text_field, share)
+        yield from scan_parquet(binary, options.fields, options.text_field, share)
 
 
 def _scan_json(source: Source, share: Share) -> Iterator[Record]:

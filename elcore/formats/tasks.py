@@ -5,11 +5,12 @@ import math
 import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
 import pyarrow as pa
 
-from elcore.formats.documents import Row, read_documents
-from elcore.formats.records import ArchiveFile, ReadOptions, Share
+from elcore.formats.documents import Row, read_documents, record_reader
+from elcore.formats.records import ArchiveFile, ReadOptions, Record, Share
 from elcore.formats.sources import file_format
 from elcore.formats.streams import Opener, uncompressed_name
 
@@ -27,6 +28,7 @@ SCHEMA = pa.schema(
         "collection": pa.string(),
     }
 )
+SOURCE, POSITION = "_yearmark_source", "_yearmark_position"
 BATCH_CHARACTERS = 1 << 20
 BATCH_ROWS = 20_000
 _MIN_TASK_BYTES = 1 << 19
@@ -61,16 +63,36 @@ def plan_tasks(files: Sequence[ArchiveFile], options: ReadOptions, n_cores: int)
 
 
 def read_task(task: Task, options: ReadOptions, opener: Opener) -> Batches:
-    """Yield a task's rows in batches of `SCHEMA`, each closed once it has `BATCH_CHARACTERS`."""
+    """Yield a task's rows in batches of `SCHEMA`."""
+    return _in_batches(row for file, share in task for row in read_documents(file, options, opener, share))
+
+
+def read_table_rows(options: ReadOptions, work: Callable[[Batches], Batches], batches: Batches) -> Batches:
+    """Do as `TaskReader` does, for the rows of a table with their `SOURCE` and `POSITION`."""
+    from elcore.formats.rows.parquet_rows import arrow_records
+
+    reader_of = cache(lambda part: record_reader(part, options))
+
+    def read(record: Record, part: str, position: int) -> Row:
+        return reader_of(part)(record._replace(position=position))
+
+    def rows_of(batch: pa.RecordBatch) -> Iterator[Row]:
+        records = arrow_records(batch.drop_columns([SOURCE, POSITION]), 1)
+        return map(read, records, batch[SOURCE].to_pylist(), batch[POSITION].to_pylist())
+
+    yield from work(_in_batches(row for batch in batches for row in rows_of(batch)))
+
+
+def _in_batches(all_rows: Iterable[Row]) -> Batches:
+    """Close each batch once it has `BATCH_CHARACTERS`."""
     rows: list[Row] = []
     size = 0
-    for file, share in task:
-        for row in read_documents(file, options, opener, share):
-            rows.append(row)
-            size += len(row.text or row.raw or "")
-            if size >= BATCH_CHARACTERS or len(rows) >= BATCH_ROWS:
-                yield _batch(rows)
-                rows, size = [], 0
+    for row in all_rows:
+        rows.append(row)
+        size += len(row.text or row.raw or "")
+        if size >= BATCH_CHARACTERS or len(rows) >= BATCH_ROWS:
+            yield _batch(rows)
+            rows, size = [], 0
     if rows:
         yield _batch(rows)
 

@@ -1,9 +1,11 @@
 """Spark, for annotations that a cluster holds."""
 
+import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from elcore.frames import from_arrow, to_arrow
 from jobs.answers.engine import Engine
 from jobs.answers.keys import search_keys
 from jobs.storage import as_glob
@@ -16,11 +18,11 @@ class SparkEngine(Engine):
         self._spark = documents.sparkSession
         self._names: set[str] = set()
         self._kept: list[DataFrame] = []
-        self._spark.udf.register("search_key", F.arrow_udf(_search_keys, "string"))  # type: ignore[call-overload]
+        self._spark.udf.register("search_key", F.pandas_udf(_search_keys, "string"))  # type: ignore[call-overload]
         self._define("stored", documents)
 
     def query(self, sql: str) -> pa.Table:
-        return self._spark.sql(sql).toArrow()
+        return to_arrow(self._spark.sql(sql))
 
     def view(self, name: str, sql: str) -> None:
         self._define(name, self._spark.sql(sql))
@@ -30,7 +32,7 @@ class SparkEngine(Engine):
         self._define(name, self._kept[-1])
 
     def put(self, name: str, table: pa.Table) -> None:
-        self._define(name, F.broadcast(self._spark.createDataFrame(table)))
+        self._define(name, F.broadcast(from_arrow(self._spark, table)))
 
     def put_files(self, name: str, paths: list[str]) -> None:
         self._define(name, self._spark.read.parquet(*map(as_glob, paths)))
@@ -46,5 +48,5 @@ class SparkEngine(Engine):
         self._names.add(name)
 
 
-def _search_keys(spellings: pa.Array) -> pa.Array:
-    return search_keys(spellings)
+def _search_keys(spellings: pd.Series) -> pd.Series:
+    return search_keys(pa.array(spellings, pa.string())).to_pandas()

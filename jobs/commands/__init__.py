@@ -19,7 +19,7 @@ def run_command(settings: Settings) -> "Summary":
 
 def connect(settings: Settings) -> None:
     """Start Spark if a command names a remote path, since only its JVM can reach one."""
-    if any(map(is_remote, settings.paths(*INPUT_PATHS, "out"))):
+    if any(map(is_remote, settings.paths(*INPUT_PATHS, "out", "pipeline"))):
         from jobs.spark.session import spark_session
 
         spark_session(getattr(settings, "master", None))

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from pyspark import SparkConf, SparkContext
 
 from elcore.errors import InputError
-from elcore.udf import TASK_GPUS, runs_in_one_process
+from elcore.shipping import runs_in_one_process
+from elcore.udf import TASK_GPUS
 
 _EXECUTOR = "spark.executor.resource.gpu.amount"
 

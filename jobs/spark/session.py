@@ -6,21 +6,27 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+import pyspark
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from elcore.udf import runs_in_one_process, ship_code
+from elcore.frames import BEFORE_SPARK_4
+from elcore.shipping import runs_in_one_process, ship_code
 from jobs.spark.gpus import check_gpu_properties
 from jobs.spark.jvm import launch_environment
+from jobs.spark.versions import check_version
 
 _DEFAULTS = {
     "spark.log.level": "ERROR",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     # One row can hold a whole book, so batches are bounded more tightly than Spark would.
     "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
+    **({"spark.sql.execution.arrow.maxRecordsPerBatch": "1000"} if BEFORE_SPARK_4 else {}),
     "spark.sql.parquet.columnarReaderBatchSize": "256",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
 }
@@ -39,6 +45,7 @@ def spark_session(master: str | None = None) -> SparkSession:
     warnings.filterwarnings("ignore", message=".*pandas.*", module="pyspark")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.update(launch_environment())
+    check_version(pyspark.__version__, Path(os.environ["SPARK_HOME"]))
     SparkContext._ensure_initialized()  # Only a running JVM knows what spark-submit and spark-defaults.conf set.
     conf = SparkConf()
     master = master or conf.get("spark.master") or "local[*]"
@@ -50,7 +57,7 @@ def spark_session(master: str | None = None) -> SparkSession:
     conf.set("spark.ui.showConsoleProgress", "false")  # Spark takes us for a shell, and its bar garbles a log.
     check_gpu_properties(conf)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
-    ship_code(spark.sparkContext)
+    ship_code(spark)
     if not runs_in_one_process(master):
         atexit.register(spark.stop)  # Else executors report the driver's exit as an error.
     if runs_in_one_process(master) and not conf.contains("spark.sql.shuffle.partitions"):

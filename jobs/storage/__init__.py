@@ -11,16 +11,23 @@ from jobs.storage.local import LocalFileSystem
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__all__ = ["FileSystem", "as_glob", "has_scheme", "is_remote", "locate"]
+__all__ = ["TABLE", "FileSystem", "as_glob", "has_scheme", "is_remote", "is_table", "locate", "running"]
+
+TABLE = "table:"
+
+
+def is_table(path: str | Path) -> bool:
+    """Tell whether a path stands for a table in Spark's catalog, or for a part of one."""
+    return str(path).startswith(TABLE)
 
 
 def has_scheme(path: str | Path) -> bool:
-    """Tell `hdfs://...` and `file:/...` from a plain path."""
-    return re.match(r"[A-Za-z][\w+.-]+:/", str(path)) is not None
+    """Tell `hdfs://...`, `file:/...` and `table:...` from a plain path."""
+    return is_table(path) or re.match(r"[A-Za-z][\w+.-]+:/", str(path)) is not None
 
 
 def is_remote(path: str | Path) -> bool:
-    """Tell whether a path's scheme is one that only Hadoop opens."""
+    """Tell whether a path's scheme is one that only Spark opens."""
     return has_scheme(path) and not str(path).startswith("file:")
 
 
@@ -35,17 +42,25 @@ def locate(path: str | Path, spark: "SparkSession | None" = None) -> tuple[FileS
     A plain path is on the default file system of `spark`, or local without it. A remote one needs a running session.
     """
     path = str(path)
+    if is_table(path):
+        raise InputError(f"{path}: only --archive can be a table. To write annotations to one, add --table.")
     if path.startswith("file:/"):
         return LocalFileSystem(), f"file://{LocalFileSystem.native(path).resolve()}"
     if has_scheme(path) or spark is not None:
-        from pyspark.sql import SparkSession
-
         from jobs.storage.hadoop.files import HadoopFileSystem, default_is_local
 
-        spark = spark or SparkSession.getActiveSession()
-        if spark is None:
-            raise InputError(f"{path}: is on a remote file system, which only Spark can reach. Give a local path.")
+        spark = running(spark, path)
         if has_scheme(path) or not default_is_local(spark):
             remote = HadoopFileSystem(spark, path)
             return remote, remote.qualify(path)
     return LocalFileSystem(), str(Path(path).expanduser().resolve())
+
+
+def running(spark: "SparkSession | None", path: str) -> "SparkSession":
+    """Return the session through which a remote path is reached."""
+    from pyspark.sql import SparkSession
+
+    spark = spark or SparkSession.getActiveSession()
+    if spark is None:
+        raise InputError(f"{path}: is on a remote file system, which only Spark can reach. Give a local path.")
+    return spark

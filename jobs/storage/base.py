@@ -1,10 +1,12 @@
 """What listing and publishing need from a file system."""
 
 import os
+import re
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,8 @@ from elcore.errors import InputError
 if TYPE_CHECKING:
     from elcore.formats.listing import Found
     from elcore.formats.streams import Opener
+
+WILDCARD = re.compile(r"[*?\[{]")
 
 
 class FileSystem(ABC):
@@ -33,8 +37,8 @@ class FileSystem(ABC):
         """Return a file's size and its modification time in milliseconds."""
 
     @abstractmethod
-    def glob(self, pattern: str) -> list[str]:
-        """Return the files and folders that match."""
+    def glob_without_choices(self, pattern: str) -> list[str]:
+        """Return the files and folders that match `*`, `?`, `[a-z]` and `**`."""
 
     @abstractmethod
     def walk(self, tops: list[str], skips: Callable[[str], bool]) -> "Iterator[Found]":
@@ -78,6 +82,13 @@ class FileSystem(ABC):
     def lock(self, path: str, out: str) -> AbstractContextManager[None]:
         """Hold the lock file `path`, or raise InputError about `out` if a live process holds it."""
 
+    def glob(self, pattern: str) -> list[str]:
+        """Return the files and folders that match a pattern, which may also have `{a,b}`."""
+        if choice := re.search(r"\{([^{}]*)\}", pattern):
+            before, after = pattern[: choice.start()], pattern[choice.end() :]
+            return [path for option in choice[1].split(",") for path in self.glob(before + option + after)]
+        return self.glob_without_choices(pattern)
+
     def move(self, source: str, target: str) -> None:
         """Rename, or finish a rename that an object store left half done."""
         if not self.is_folder(target):
@@ -87,6 +98,11 @@ class FileSystem(ABC):
         for name in self.names(source):
             self.move(f"{source}/{name}", f"{target}/{name}")
         self.delete(source)
+
+
+def fixed_start(pattern: str) -> str:
+    """Return a pattern up to its first name with a wildcard."""
+    return "/".join(takewhile(lambda part: not WILDCARD.search(part), pattern.split("/")))
 
 
 def this_process() -> str:

@@ -1,10 +1,8 @@
 """List an archive on any file system. A local one needs no Spark, so a job can check it before it starts one."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from typing import TYPE_CHECKING, Protocol
 
 import pyarrow.compute as pc
@@ -14,14 +12,13 @@ from elcore.formats.listing import Found, Listing, is_left_out_folder, select_fi
 from elcore.formats.probe import check_start
 from elcore.formats.records import ArchiveFile, ReadOptions
 from elcore.formats.streams import Opener, open_local
-from jobs.storage import FileSystem, is_remote, locate
+from jobs.storage import FileSystem, is_remote, is_table, locate, running
+from jobs.storage.base import WILDCARD, fixed_start
 from jobs.storage.publish import MANIFEST, load_manifest
 from jobs.storage.table_folders import refuse_tables
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-_WILDCARD = re.compile(r"[*?\[{]")
 
 
 class ArchiveSource(Protocol):
@@ -38,12 +35,15 @@ class ArchiveSource(Protocol):
 
 def list_archive(spark: "SparkSession | None", settings: ArchiveSource) -> Listing:
     """Return the archive's files, without Yearmark's own outputs. Raise InputError if there are none."""
+    if is_table(str(settings.archive)):
+        from jobs.storage.table_archive import list_parts
+
+        return list_parts(running(spark, str(settings.archive)), str(settings.archive), settings.read_options())
     fs, path = _locate_plainly(str(settings.archive), spark)
     is_glob = _is_glob(fs, path)
-    if is_glob:
-        root = "/".join(takewhile(lambda part: not _WILDCARD.search(part), path.split("/")))
-    else:
-        root = path if fs.is_folder(path) else posixpath.dirname(path)
+    root = fixed_start(path) if is_glob else path
+    if not (is_glob or fs.is_folder(path)):
+        root = posixpath.dirname(path)
     excluded = {found for each in settings.exclude for found in _expand(*_locate_plainly(each, spark))}
 
     def skips(folder: str) -> bool:
@@ -72,6 +72,7 @@ def list_files(spark: "SparkSession | None", settings: ArchiveSource) -> list[Ar
 
 def probe_files(files: Sequence[ArchiveFile], settings: ArchiveSource) -> None:
     """Check the start of the archive, so that a wrong option stops the job before any work is done."""
+    files = [file for file in files if not is_table(file.path)]  # A table is checked when it is listed.
     check_start(files, settings.read_options(), opener_for(files))
 
 
@@ -88,7 +89,7 @@ def _locate_plainly(path: str, spark: "SparkSession | None") -> tuple[FileSystem
 
 
 def _is_glob(fs: FileSystem, path: str) -> bool:
-    return _WILDCARD.search(path) is not None and not fs.exists(path)
+    return WILDCARD.search(path) is not None and not fs.exists(path)
 
 
 def _expand(fs: FileSystem, path: str) -> list[str]:

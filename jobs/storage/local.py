@@ -37,11 +37,7 @@ class LocalFileSystem(FileSystem):
         status = self.native(path).stat()
         return status.st_size, status.st_mtime_ns // 1_000_000
 
-    def glob(self, pattern: str) -> list[str]:
-        """Take `{a,b}` too, as Hadoop does."""
-        if choice := re.search(r"\{([^{}]*)\}", pattern):
-            before, after = pattern[: choice.start()], pattern[choice.end() :]
-            return [path for option in choice[1].split(",") for path in self.glob(before + option + after)]
+    def glob_without_choices(self, pattern: str) -> list[str]:
         return glob.glob(str(self.native(pattern)), recursive=True)  # noqa: PTH207
 
     def walk(self, tops: list[str], skips: Callable[[str], bool]) -> "Iterator[Found]":

@@ -24,7 +24,7 @@ def refuse_tables(fs: FileSystem, root: str, paths: pa.ChunkedArray) -> None:
         if kind := _table_kind(fs, folder):
             raise InputError(
                 f"{folder}: belongs to {kind} table, whose files also hold deleted rows. "
-                "Write the table as plain Parquet first."
+                "Read it through Spark's catalog, with --archive table:NAME."
             )
 
 

@@ -13,7 +13,7 @@ from jobs.commands.annotate import job as annotate
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.pack.job import write_environment
 from jobs.spark.gpus import check_gpu_properties
-from tests.standalone import ROOT, as_options, kill_tree, published, standalone_cluster, submit
+from tests.standalone import ROOT, as_options, kill_tree, published, standalone_cluster, submit, wait_for
 
 ARCHIVE = str(ROOT / "jobs/sample/nl/archive.jsonl")
 
@@ -34,15 +34,6 @@ def undisturbed(spark, sample_model, tmp_path_factory):
 @pytest.fixture
 def command(sample_model, tmp_path):
     return ["annotate", "--archive", ARCHIVE, "--model", sample_model, "--out", tmp_path / "out", "--json"]
-
-
-def wait_for(job, words):
-    seen = []
-    for line in job.stderr:
-        seen.append(line)
-        if words in line:
-            return
-    pytest.fail("".join(seen))
 
 
 def test_a_cluster_that_loses_an_executor_gives_the_same_mentions(cluster, undisturbed, command, tmp_path):

@@ -16,10 +16,11 @@ from pyspark.sql import functions as F
 from cluster_features import aliases
 from elcore.arrow_files import write_table
 from elcore.errors import InputError
+from elcore.frames import from_arrow, to_arrow
 from elcore.kb import KnowledgeBase, statistics
 from elcore.kb.index import alias_keys, column
 from elcore.kb.store import MEANINGS_FOLDER
-from elcore.udf import ship_folder
+from elcore.shipping import ship_folder
 from jobs.commands.aliases.meanings import learn_meanings, write_meanings
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.shared.summary import Summary
@@ -61,11 +62,11 @@ def run(settings: AliasesSettings) -> AliasesSummary:
     files = list_files(None, settings) if settings.archive else None
     tagger = settings.tagger() if files else None
     spark = spark_session(settings.master)
-    labelled, keys = spark.createDataFrame(given, aliases.LABELLED), [kb.names.aliases, statistics.labelled_keys(given)]
+    labelled, keys = from_arrow(spark, given), [kb.names.aliases, statistics.labelled_keys(given)]
     if fs.exists(links):
         hyperlinked = spark.read.json(as_glob(links), aliases.LABELLED)
         anchors = hyperlinked.select(F.inline("mention_data")).where(F.col("kb_id") != statistics.NIL)
-        keys.append(alias_keys(anchors.select("mention").distinct().toArrow()["mention"]))
+        keys.append(alias_keys(to_arrow(anchors.select("mention").distinct())["mention"]))
         labelled = labelled.unionByName(hyperlinked.join(labelled, "text", "left_anti"))
 
     with (

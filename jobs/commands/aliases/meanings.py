@@ -18,12 +18,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from elcore.arrow_files import map_table, write_table
 from elcore.formats.records import ArchiveFile
+from elcore.frames import to_arrow
 from elcore.kb import KnowledgeBase
 from elcore.kb.meanings import MEANINGS, Priors
 from elcore.model_folder import read_about
+from elcore.shipping import ship_folder
 from elcore.text import Tokenizer
 from elcore.text.hashing import combine, hash_strings
-from elcore.udf import ShippedModel, ship_folder, ship_model
+from elcore.udf import ShippedModel, ship_model
 from jobs.commands.aliases.settings import AliasesSettings
 from jobs.commands.shared.summary import progress
 from jobs.spark.archive import map_archive
@@ -108,7 +110,7 @@ def learn_meanings(
             sums = counts.groupBy(*MEANINGS.names[:-1]).agg(F.sum("documents").alias("documents"))
             # The order of a sum moves its last digits, which must not make the same archive give another model.
             kb = kb.with_meanings(
-                sums.withColumn("documents", F.round("documents", 3)).where("documents > 0").toArrow()
+                to_arrow(sums.withColumn("documents", F.round("documents", 3)).where("documents > 0"))
             )
     finally:
         tagged.unpersist()

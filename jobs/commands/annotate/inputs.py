@@ -14,7 +14,7 @@ from elcore.formats.records import ReadOptions, storable
 from elcore.formats.sources import file_format, named_by_path
 from jobs.annotations.ledger import SCHEMA, KnownFile, as_table, options_id, years_of
 from jobs.commands.annotate.reading import Reading
-from jobs.storage import locate
+from jobs.storage import is_table, locate
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def combine(listed: pa.Table, known: pa.Table, reading: Reading, options: ReadOp
     earlier, skipped, others = (where(known, mask) for mask in (is_read, is_given & ~is_read, ~is_given))
     was_gone = others["gone"].to_numpy()
     is_gone = was_gone.copy()
-    is_gone[~was_gone] = _are_deleted(where(others, ~was_gone)["path"])
+    is_gone[~was_gone] = _are_deleted(where(others, ~was_gone)["path"], listed["path"][0].as_py())
     vanished, returned = where(others, is_gone & ~was_gone), skipped.filter(skipped["gone"])
     read = _with_history(reading.files, earlier, known, years_of(vanished), options)
     return Inputs(
@@ -89,10 +89,16 @@ def _with_gone(files: pa.Table, gone: np.ndarray) -> pa.Table:
     return files.set_column(SCHEMA.get_field_index("gone"), "gone", pa.array(gone))
 
 
-def _are_deleted(paths: pa.ChunkedArray) -> list[bool]:
-    """List each folder once for a run of its files. What cannot be listed is taken to be there."""
+def _are_deleted(paths: pa.ChunkedArray, given: str) -> list[bool]:
+    """List each folder once for a run of its files. What cannot be listed is taken to be there.
+
+    A table is always given whole, so if the path `given` is a part of one, the parts that it lacks are gone.
+    """
     deleted: list[bool] = []
     for folder, siblings in groupby(each_value(paths), posixpath.dirname):
+        if is_table(folder):
+            deleted += [folder == posixpath.dirname(given) for _ in siblings]
+            continue
         fs, full = locate(folder or "/")
         try:
             names = set(map(storable, fs.names(full)))
@@ -137,9 +143,9 @@ def _judge(file: KnownFile, before: KnownFile, tolerated: set[int]) -> KnownFile
 
 def _judge_new(file: KnownFile, tolerated: set[int], vanished_years: set[int], options: ReadOptions) -> KnownFile:
     """A new file has given nothing, so it holds nothing back, unless it may be a bad copy of a table that vanished."""
-    is_table = file_format(file.path, options) is not None and not named_by_path(file.path, options)
+    has_rows = file_format(file.path, options) is not None and not named_by_path(file.path, options)
     is_suspect = file.failed or not file.years or set(file.tolerated) - tolerated
-    if not (is_table and is_suspect and vanished_years):
+    if not (has_rows and is_suspect and vanished_years):
         return file
     still_tolerated = sorted(tolerated.intersection(file.tolerated))
     return replace(file, damaged=True, tolerated=still_tolerated, doubted_years=sorted(vanished_years))

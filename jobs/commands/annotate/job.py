@@ -14,8 +14,10 @@ from pyspark.sql import SparkSession
 
 from elcore.formats.listing import Listing
 from elcore.formats.names import Names
+from jobs.annotations.catalog_table import CatalogTable
 from jobs.annotations.models import forget_unused_models, keep_model
 from jobs.annotations.output import Output
+from jobs.annotations.years import label
 from jobs.commands.annotate.annotator import Annotator
 from jobs.commands.annotate.dry_run import DryRunSummary, foresee
 from jobs.commands.annotate.inputs import combine, needs_reading
@@ -31,6 +33,7 @@ from jobs.commands.annotate.rejects import update_left_out
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.annotate.summary import AnnotateSummary, summarize
 from jobs.commands.annotate.writer import Writer
+from jobs.commands.shared.summary import progress
 from jobs.spark.session import light_queries, spark_session
 from jobs.storage import locate
 from jobs.storage.listing import list_archive, probe_files
@@ -45,6 +48,7 @@ def run(settings: AnnotateSettings) -> AnnotateSummary | DryRunSummary:
     spark = spark_session(settings.master)
     output = Output(*locate(settings.out, spark))
     output.refuse_foreign()
+    table = CatalogTable.check(spark, output, settings.table) if settings.table else None
     listed = list_archive(spark, settings.model_copy(update={"exclude": (*settings.exclude, output.root)}))
     with nullcontext() if settings.dry_run else output.writing(), light_queries(spark), ExitStack() as cleanup:
         cleanup.callback(spark.catalog.clearCache)
@@ -59,6 +63,8 @@ def run(settings: AnnotateSettings) -> AnnotateSummary | DryRunSummary:
         work = Writer(night, plan, pruned).run() if plan else {}
         ledger = record(night, plan, pruned)
         forget_unused_models(output)
+        if table and (years := table.update()):
+            progress(f"{table.name}: replaced {', '.join(map(label, years))}")
         return summarize(night, plan, pruned, work, ledger, time.monotonic() - started)
 
 

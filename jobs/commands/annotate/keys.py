@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from elcore.frames import from_arrow
 from jobs.annotations.ledger import KEYS, Ledger, in_years, years_of
 from jobs.annotations.output import Output
 from jobs.annotations.tables import no_rows, read_years
@@ -55,7 +56,7 @@ class Keys:
         return keys.join(self.sources(files), "source", "left_semi").select("y", *KEYS)
 
     def sources(self, files: pa.Table) -> DataFrame:
-        return self.spark.createDataFrame(pa.table({"source": files["path"].cast(pa.string())}))
+        return from_arrow(self.spark, pa.table({"source": files["path"].cast(pa.string())}))
 
 
 def union(frames: list[DataFrame], empty: DataFrame) -> DataFrame:

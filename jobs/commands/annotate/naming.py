@@ -12,6 +12,7 @@ from elcore.formats.listing import Listing, by_suffix, each_value
 from elcore.formats.names import Names
 from elcore.formats.records import ReadOptions
 from elcore.formats.sources import named_by_path
+from elcore.frames import from_arrow, to_arrow
 from jobs.annotations.ledger import years_of
 from jobs.annotations.output import Output
 from jobs.annotations.tables import read_published
@@ -55,7 +56,7 @@ def _used_places(names: Names, known: Names, paths: pa.ChunkedArray, options: Re
 
 def _overlaps(spark: SparkSession, output: Output, reading: Reading, paths: pa.ChunkedArray) -> dict[str, bool]:
     """For each of these files whose keys are taken, tell whether they are taken by other texts."""
-    sources = spark.createDataFrame(pa.table({"source": paths.cast(pa.string())}))
+    sources = from_arrow(spark, pa.table({"source": paths.cast(pa.string())}))
     fresh = reading.documents.select("y", "id", "text_hash", "source").join(sources, "source", "left_semi")
     published = read_published(spark, output, years_of(reading.files)).selectExpr(
         "y", "id", "text_hash AS published_hash"
@@ -64,7 +65,7 @@ def _overlaps(spark: SparkSession, output: Output, reading: Reading, paths: pa.C
         "source", "published_hash", f"text_hash != {_INCUMBENT} AS differs"
     )
     taken = compared.where("differs OR published_hash IS NOT NULL").groupBy("source").agg(F.expr("any(differs)"))
-    return dict(zip(*(column.to_pylist() for column in taken.toArrow().columns), strict=True))
+    return dict(zip(*(column.to_pylist() for column in to_arrow(taken).columns), strict=True))
 
 
 def _rename(names: Names, known: Names, clashes: dict[str, bool]) -> Names:

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from elcore.formats.text_hashes import is_revision_sql
+from elcore.frames import to_arrow
 from jobs.commands.annotate.pieces import CELL, Cells
 
 
@@ -110,7 +111,7 @@ class Plan:
                 characters[cell] += (size or 0) + count * _DOCUMENT_COST
         self.unread: list[str] = []  # Files that were skipped, but hold a text that is needed after all.
         if any(unread for *_, unread in totals):
-            self.unread = self.rows.where(_NEEDS_READING).select("source").distinct().toArrow()["source"].to_pylist()
+            self.unread = to_arrow(self.rows.where(_NEEDS_READING).select("source").distinct())["source"].to_pylist()
         numbers = sorted(characters)
         self.cells = Cells(np.array(numbers, np.int64), np.array([characters[cell] for cell in numbers], np.int64))
 

@@ -13,6 +13,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from elcore.formats.listing import Listing
 from elcore.formats.records import UNREADABLE, ArchiveFile, storable
 from elcore.formats.text_hashes import MEASURED, measure_texts
+from elcore.frames import to_arrow
 from jobs.annotations.ledger import KnownFile, as_table, options_id
 from jobs.annotations.years import UNDATED
 from jobs.commands.shared.summary import progress
@@ -51,13 +52,9 @@ def read(spark: SparkSession, settings: ArchiveSource, wanted: Listing) -> Readi
         return Reading(as_table([]), None)
     progress(f"Reading {len(files):,} files")
     rows = map_archive(spark, settings, measure_texts, from_arrow_schema(MEASURED), files)
-    rows = rows.selectExpr("* EXCEPT (year)", f"coalesce(year, {UNDATED}) AS y").persist(StorageLevel.DISK_ONLY)
-    survey = (
-        rows.groupBy("source", "y")
-        .agg(*map(F.expr, _SURVEY))
-        .toArrow()
-        .sort_by([("source", "ascending"), ("y", "ascending")])
-    )
+    rows = rows.selectExpr("*", f"coalesce(year, {UNDATED}) AS y").drop("year").persist(StorageLevel.DISK_ONLY)
+    survey = to_arrow(rows.groupBy("source", "y").agg(*map(F.expr, _SURVEY)))
+    survey = survey.sort_by([("source", "ascending"), ("y", "ascending")])
     return Reading(as_table(_entries(files, survey, options_id(settings.read_options()))), rows)
 
 

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from elcore.frames import from_arrow, to_arrow
 from jobs.annotations.output import LEFT_OUT
 from jobs.annotations.years import UNDATED
 from jobs.commands.annotate.inputs import rows_in
@@ -47,14 +48,14 @@ def _outvoted(plan: Plan, fate: Fate) -> DataFrame:
 
 
 def _with_file_time(keys: Keys, rows: DataFrame) -> DataFrame:
-    sources = rows.selectExpr("source AS path").distinct().toArrow()
+    sources = to_arrow(rows.selectExpr("source AS path").distinct())
     times = _versions(keys, keys.inputs.given, sources)
     return rows.join(times, "source").withColumn("year", F.expr(f"nullif(y, {UNDATED})")).select(*LEFT_OUT.names)
 
 
 def _still_standing(keys: Keys, earlier: DataFrame, plan: Plan | None, forgets: bool) -> DataFrame:
     """Drop the rows that this run has judged again."""
-    inputs, sources = keys.inputs, earlier.selectExpr("source AS path").distinct().toArrow()
+    inputs, sources = keys.inputs, to_arrow(earlier.selectExpr("source AS path").distinct())
     current, reread = (_versions(keys, files, sources) for files in (inputs.given, inputs.read))
     if forgets:
         earlier = earlier.join(current, _VERSION, "left_semi")
@@ -86,7 +87,7 @@ def _versions(keys: Keys, files: pa.Table, sources: pa.Table) -> DataFrame:
     chosen = files.select(["path", "modified"])
     chosen = chosen.filter(pc.is_in(chosen["path"], sources["path"].cast(chosen["path"].type)))
     schema = pa.schema([LEFT_OUT.field(name) for name in _VERSION])
-    return keys.spark.createDataFrame(chosen.rename_columns(_VERSION).cast(schema))
+    return from_arrow(keys.spark, chosen.rename_columns(_VERSION).cast(schema))
 
 
 def _publish(keys: Keys, table: str, rows: DataFrame) -> None:

@@ -11,6 +11,7 @@ class AnnotateSettings(LenientArchiveSettings, ModelWithAdditions):
     """Annotate an archive's new and changed documents, and publish them year by year."""
 
     out: str = Field(description="Folder of annotations: new, empty, or written by earlier runs.")
+    table: str | None = Field(None, description="An Iceberg or Delta table that gets a copy of the annotations.")
     years: Years = None
     prune: bool = Field(False, description="Also remove the published documents that are not in the archive.")
     max_pruned: Share = Field(0.05, description="Refuse to prune a larger share of the published documents.")

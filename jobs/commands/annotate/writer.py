@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from elcore.frames import in_partitions
 from elcore.mentions import RULES
 from elcore.udf import ShippedModel, annotate_documents
 from jobs.annotations.ledger import in_years
@@ -66,12 +67,9 @@ class Writer:
         wanted = wanted.select(*identity, "cell", "keeps_mentions")
         if self._plan.relinked:
             wanted, optional = self._with_earlier(wanted, years), {*optional, "earlier"}
-        documents = (
-            self._inputs.reading.documents.where(f"y BETWEEN {years[0]} AND {years[-1]}")
-            .join(wanted, identity)
-            .repartitionById(int(tasks.max()) + 1, piece.task_column(tasks))
-            .select("y", "id", "date", "text_hash", "text", *sorted(optional))
-        )
+        documents = self._inputs.reading.documents.where(f"y BETWEEN {years[0]} AND {years[-1]}").join(wanted, identity)
+        documents = in_partitions(documents, int(tasks.max()) + 1, piece.task_column(tasks))
+        documents = documents.select("y", "id", "date", "text_hash", "text", *sorted(optional))
         annotated = annotate_documents(documents, model).withColumn("model_id", F.lit(model.id))
         for year, (folder, counts) in write_years(annotated, years, self._output).items():
             self._output.move_files(folder, self._output.pieces_folder(year))
@@ -141,10 +139,8 @@ class Writer:
             files = max(1, math.ceil(sum(output.fs.stamp(path)[0] for path in paths) / FILE_BYTES))
             cases.append(f"WHEN {year} THEN {first} + pmod(hash(id), {files})")
             first += files
-        merged = documents.drop(*OPTIONAL_COLUMNS.keys() - used).repartitionById(
-            first, F.expr(f"CASE y {' '.join(cases)} END")
-        )
-        return write_years(merged, years, output)
+        merged = documents.drop(*OPTIONAL_COLUMNS.keys() - used)
+        return write_years(in_partitions(merged, first, F.expr(f"CASE y {' '.join(cases)} END")), years, output)
 
     def _staying(self, years: Collection[int]) -> DataFrame:
         """Return the published documents that are not replaced or removed. Carried ones are now this model's."""

@@ -11,6 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from elcore.corpus import Example
 from elcore.errors import InputError
+from elcore.frames import from_arrow, to_arrow
 from elcore.mentions import Mention
 from elcore.model import Model
 from elcore.text import Tokenizer
@@ -84,7 +85,7 @@ def _sample(spark: SparkSession, settings: DistillSettings, tokenizer: Tokenizer
     richest = [functions.desc("richness"), functions.asc("text")]
     rank = functions.row_number().over(Window.partitionBy("rarest").orderBy(*richest))
     varied = distinct.withColumn("rank", rank).where(functions.col("rank") <= _SENTENCES_PER_NAME)
-    rows = varied.orderBy(*richest).limit(settings.n_sentences).select("text").toArrow()
+    rows = to_arrow(varied.orderBy(*richest).limit(settings.n_sentences).select("text"))
     if len(rows) < (1 if settings.dev else _MIN_SENTENCES):
         raise InputError(
             f"--archive: {len(rows)} of its sentences look as if they hold a name, too few to learn from. "
@@ -97,9 +98,9 @@ def _label(
     spark: SparkSession, sample: list[str], teacher: Path, settings: DistillSettings, types: set[str]
 ) -> list[Example]:
     progress(f"The teacher is labelling {len(sample):,} sentences.")
-    texts = spark.createDataFrame(pa.table({"text": sample})).repartition(2 * spark.sparkContext.defaultParallelism)
+    texts = from_arrow(spark, pa.table({"text": sample})).repartition(2 * spark.sparkContext.defaultParallelism)
     documents = texts.selectExpr("text", "text AS sentence", "CAST(NULL AS STRING) AS date")
-    labelled = annotate_documents(documents, ship_model(spark, teacher)).toArrow().sort_by("sentence")
+    labelled = to_arrow(annotate_documents(documents, ship_model(spark, teacher))).sort_by("sentence")
     examples = []
     for number, row in enumerate(labelled.to_pylist()):
         mentions = settings.retyped(Mention(**each) for each in row["mentions"])

@@ -25,7 +25,7 @@ class EntityNames:
             return cls(None)
         if not for_executors:
             return cls(str(results.kb_folder))
-        from elcore.udf import ship_folder
+        from elcore.shipping import ship_folder
 
         return cls(ship_folder(results.spark, results.kb_folder, f"yearmark-names-{hash_names(results.kb)}"))
 

@@ -11,6 +11,7 @@ from pyspark import StorageLevel
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
+from elcore.frames import from_arrow, in_partitions, to_arrow
 from jobs.commands.prepare.settings import PrepareSettings
 from jobs.commands.shared.summary import Summary
 from jobs.spark.jvm import CLASS_ARCHIVE, FLAGS
@@ -45,9 +46,9 @@ def _exercise(spark: SparkSession, table: str) -> None:
     """Use the parts of Spark that the jobs use."""
     rows = spark.range(4).selectExpr("id % 2 AS key", "cast(id AS string) AS text", "array(struct(id, 1f)) AS items")
     rows = rows.mapInArrow(lambda batches: batches, rows.schema).persist(StorageLevel.DISK_ONLY)
-    keys = spark.createDataFrame(pa.table({"key": [0, 1]}))
+    keys = from_arrow(spark, pa.table({"key": [0, 1]}))
     ranked = rows.join(F.broadcast(keys), "key").selectExpr("*", "max(struct(text)) OVER (PARTITION BY key) AS last")
-    ranked.repartitionById(2, F.size("items")).write.partitionBy("key").parquet(table)
+    in_partitions(ranked, 2, F.size("items")).write.partitionBy("key").parquet(table)
     both = spark.read.parquet(table).unionByName(rows, allowMissingColumns=True)
     both.groupBy("key").agg(F.collect_set("text"), F.sum(F.size("items.id"))).collect()
-    both.groupBy("key").count().orderBy("key").toArrow()
+    to_arrow(both.groupBy("key").count().orderBy("key"))

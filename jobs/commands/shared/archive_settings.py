@@ -38,7 +38,7 @@ Years = Annotated[
 class ArchiveOptions(SparkSettings):
     """How to read an archive, for a command that can do without one."""
 
-    archive: str | None = Field(None, description="The documents: a file, a folder or a glob.")
+    archive: str | None = Field(None, description="The documents: a file, a folder, a glob or table:NAME.")
     exclude: tuple[str, ...] = Field((), description="Files, folders or globs in the archive that are no part of it.")
     archive_format: Literal["parquet", "json", "csv", "text", "subtitles", "xml"] | None = Field(
         None, description="The format of all files. Default: by each file's suffix."
@@ -64,7 +64,7 @@ class ArchiveOptions(SparkSettings):
 class ArchiveSettings(ArchiveOptions):
     """How to read an archive, for a command that needs one."""
 
-    archive: str = Field(description="The documents: a file, a folder or a glob.")
+    archive: str = Field(description="The documents: a file, a folder, a glob or table:NAME.")
 
 
 class LenientArchiveSettings(ArchiveSettings):

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from elcore.frames import to_arrow
 from elcore.model import Model
 from elcore.tagger.name_types import NameTypes
 from elcore.tagger.tagger import Tagger
@@ -29,7 +30,7 @@ def survey_names(spark: SparkSession, settings: ArchiveSettings, tagger: Tagger)
         Model(tagger).save(Path(folder))
         found = map_archive(spark, settings, partial(_vote, ship_model(spark, folder)), from_arrow_schema(VOTES))
         totals = found.groupBy("text", "type").agg(functions.sum("votes").alias("votes"))
-        votes = totals.orderBy(functions.desc("votes"), "text", "type").limit(_MAX_ROWS).toArrow()
+        votes = to_arrow(totals.orderBy(functions.desc("votes"), "text", "type").limit(_MAX_ROWS))
     return count_name_types(votes, tagger.tokenizer, tagger.architecture.types)
 
 

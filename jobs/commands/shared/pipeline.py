@@ -1,5 +1,6 @@
 """Reads a pipeline file into the checked settings of its steps."""
 
+import posixpath
 import re
 import tomllib
 from pathlib import Path
@@ -16,7 +17,8 @@ from jobs.commands.shared.archive_settings import ArchiveOptions
 from jobs.commands.shared.language_settings import LanguageSettings
 from jobs.commands.shared.settings import INPUT_PATHS, Settings
 from jobs.commands.train.settings import TrainSettings
-from jobs.storage import has_scheme
+from jobs.storage import has_scheme, is_remote, locate
+from jobs.storage.local import LocalFileSystem
 
 # In order: each step's settings, its default output, and the settings that it takes from the outputs of earlier steps.
 STEPS: dict[str, tuple[type[Settings], str, dict[str, str]]] = {
@@ -33,15 +35,16 @@ _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
 
 def read_pipeline(path: str, master: str | None) -> dict[str, Settings]:
     """Return the steps in order. Relative paths in the file start at its own folder."""
-    with open_text(path) as file:
+    fs, full = locate(path)
+    with open_text(fs.download(full) if has_scheme(path) else path) as file:
         try:
             document = tomllib.loads(file.read())
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path}: {error}.") from None
-    return build_steps(document | ({"master": master} if master else {}), Path(path))
+    return build_steps(document | ({"master": master} if master else {}), path)
 
 
-def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
+def build_steps(document: dict[str, Any], path: str | Path) -> dict[str, Settings]:
     """Check the content of the pipeline file at `path`, and connect its steps."""
     tables = {name: _as_fields(table) for name, table in document.items() if isinstance(table, dict)}
     shared = _as_fields({name: value for name, value in document.items() if name not in tables})
@@ -54,6 +57,7 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
     if not tables:
         raise InputError(f"{path}: has no steps. Add at least [annotate].")
     steps: dict[str, Any] = {}
+    folder = posixpath.dirname(path) if is_remote(path) else str(LocalFileSystem.native(str(path)).parent.resolve())
     for name in filter(tables.__contains__, STEPS):
         declared, output, links = STEPS[name]
         values = {key: value for key, value in shared.items() if key in declared.model_fields}
@@ -64,10 +68,10 @@ def build_steps(document: dict[str, Any], path: Path) -> dict[str, Settings]:
             values["model"] = tables["annotate"]["model"]
         values |= {key: steps[step].out for key, step in links.items() if step in steps} | tables[name]
         try:
-            steps[name] = declared.parse({key: _anchor(key, value, path.parent) for key, value in values.items()})
+            steps[name] = declared.parse({key: _anchor(key, value, folder) for key, value in values.items()})
         except InputError as error:
             raise InputError(f"{path}: [{name}] {str(error).replace('--', '')}") from None
-    ours = [str(path.resolve()), *(step.out for step in steps.values())]
+    ours = [locate(path)[1], *(step.out for step in steps.values())]
     ours += [as_candidate(steps["train"]).out] if "train" in steps else []
     return {name: _excluding(step, ours) for name, step in steps.items()}
 
@@ -99,12 +103,13 @@ def _as_fields(table: dict[str, Any]) -> dict[str, Any]:
     return {key.replace("-", "_"): value for key, value in table.items()}
 
 
-def _anchor(key: str, value: Any, folder: Path) -> Any:
+def _anchor(key: str, value: Any, folder: str) -> Any:
     if isinstance(value, list):
         return [_anchor(key, each, folder) for each in value]
     if not isinstance(value, str) or has_scheme(value):
         return value
-    anchored = folder.resolve() / Path(value).expanduser()
+    own = Path(value).expanduser()
+    anchored = f"{folder}/{own}" if is_remote(folder) and not own.is_absolute() else str(folder / own)
     may_be_name = key == "encoder" or (key == "base" and re.fullmatch(_STARTER, value))
-    is_path = anchored.is_dir() if may_be_name else key in (*INPUT_PATHS, "out", "exclude")
-    return str(anchored) if is_path else value
+    is_path = Path(anchored).is_dir() if may_be_name else key in (*INPUT_PATHS, "out", "exclude")
+    return anchored if is_path else value

@@ -121,10 +121,11 @@ class Results:
         if files and (is_faster or self.on_spark or any(is_remote(file.path) for file in files)):
             from pyspark.sql.pandas.types import from_arrow_schema
 
+            from elcore.frames import to_arrow
             from jobs.spark.archive import map_archive
 
             rows = map_archive(self.spark, self.settings, cut, from_arrow_schema(EXCERPT), files)
-            batches = rows.distinct().toArrow().to_batches()
+            batches = to_arrow(rows.distinct()).to_batches()
         else:
             batches = cut(read_task([(file, WHOLE) for file in files], self.settings.read_options(), open_local))
         for row in (row for batch in batches for row in batch.to_pylist()):

@@ -1,15 +1,18 @@
 """Files and folders, through the driver's JVM."""
 
 import atexit
+import json
 import os
+import posixpath
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
@@ -17,9 +20,10 @@ from pyspark.sql import SparkSession
 from elcore.errors import InputError
 from elcore.formats.listing import Found
 from elcore.formats.streams import Opener
-from jobs.storage.base import FileSystem
+from jobs.storage.base import FileSystem, fixed_start
 from jobs.storage.hadoop.lease import Lease
-from jobs.storage.hadoop.streams import HadoopOpener, open_hadoop
+from jobs.storage.hadoop.streams import SETTINGS_PROPERTY, JvmOpener, WorkerOpener, as_os_error
+from jobs.storage.hadoop.walk import Entry, as_entries, as_entry, glob, walk
 
 
 class HadoopFileSystem(FileSystem):
@@ -29,6 +33,7 @@ class HadoopFileSystem(FileSystem):
         self._spark: Any = spark
         jvm: Any = spark._jvm
         self._path = jvm.org.apache.hadoop.fs.Path
+        self._print_array = jvm.org.apache.commons.lang3.ArrayUtils.toString
         self._lease: Lease | None = None
         self._configuration = self._spark._jsparkSession.sessionState().newHadoopConf()
         try:
@@ -48,36 +53,28 @@ class HadoopFileSystem(FileSystem):
         return self._hadoop.isDirectory(self._path(path))
 
     def names(self, folder: str) -> list[str]:
-        if not self.is_folder(folder):
-            return []
-        return sorted(status.getPath().getName() for status in self._hadoop.listStatus(self._path(folder)))
+        return sorted(entry.name for entry in self._entries_of(folder))
 
     def stamp(self, path: str) -> tuple[int, int]:
-        status = self._hadoop.getFileStatus(self._path(path))
+        status = self._status(path)
         return status.getLen(), status.getModificationTime()
 
-    def glob(self, pattern: str) -> list[str]:
-        return [status.getPath().toString() for status in self._hadoop.globStatus(self._path(pattern)) or []]
+    def glob_without_choices(self, pattern: str) -> list[str]:
+        top = fixed_start(pattern)
+        parts = [part for part in pattern[len(top) :].split("/") if part]
+        return [entry.path for start in self._look_up([top]) for entry in glob(self._entries_of, start, parts)]
 
     def walk(self, tops: list[str], skips: Callable[[str], bool]) -> Iterator[Found]:
-        for top in filter(self.exists, tops):
-            statuses = self._hadoop.listFiles(self._path(top), True)
-            while statuses.hasNext():
-                status = statuses.next()
-                path = status.getPath().toString()
-                yield Found(path, status.getLen(), status.getModificationTime(), path)
+        return walk(self._entries_of, self._look_up(tops), skips)
 
     def opener(self, for_executors: bool = False) -> Opener:
-        jvm = self._spark._jvm
+        jvm, context = self._spark._jvm, self._spark.sparkContext
         if not for_executors:
-            return partial(open_hadoop, jvm, self._configuration)
-        jars = [
-            jar.removeprefix("file:") for jar in self._spark.sparkContext.getConf().get("spark.jars", "").split(",")
-        ]
-        class_path = os.pathsep.join(filter(None, [jvm.System.getProperty("java.class.path"), *jars]))
-        text = jvm.java.io.StringWriter()
-        self._configuration.writeXml(text)
-        return HadoopOpener(class_path, text.toString())
+            return JvmOpener(jvm, self._configuration)
+        context._jsc.sc().conf().set(SETTINGS_PROPERTY, "")  # The event log hides only the properties that are in here.
+        context.setLocalProperty(SETTINGS_PROPERTY, json.dumps(self._own_settings()))
+        jars = [jar.removeprefix("file:") for jar in context.getConf().get("spark.jars", "").split(",")]
+        return WorkerOpener(os.pathsep.join(filter(None, [jvm.System.getProperty("java.class.path"), *jars])))
 
     def read(self, path: str) -> bytes:
         stream = self._hadoop.open(self._path(path))
@@ -131,6 +128,41 @@ class HadoopFileSystem(FileSystem):
                 yield
             finally:
                 self._lease = None
+
+    def _status(self, path: str) -> Any:
+        return self._hadoop.getFileStatus(self._path(path))
+
+    def _entries_of(self, folder: str) -> list[Entry]:
+        try:
+            statuses = self._hadoop.listStatus(self._path(folder))
+        except Py4JJavaError as error:
+            fault = as_os_error(error, folder)
+            if isinstance(fault, FileNotFoundError):
+                return []
+            raise fault from None
+        entries = as_entries(folder.rstrip("/"), statuses, self._print_array(statuses))
+        return [entry for entry in entries if entry.path != folder]  # A file lists itself.
+
+    def _look_up(self, paths: list[str]) -> list[Entry]:
+        """Return those that exist. Many in one folder, as a glob gives them, come from one listing."""
+        entries = []
+        for folder, run in groupby(sorted(paths), posixpath.dirname):
+            siblings = set(run)
+            if len(siblings) > 1:
+                entries += [entry for entry in self._entries_of(folder) if entry.path in siblings]
+            else:
+                entries += [as_entry(self._status(path)) for path in siblings if self.exists(path)]
+        return entries
+
+    def _own_settings(self) -> dict[str, str]:
+        """Return what the cluster or the user has set, without Hadoop's defaults."""
+        text = self._spark._jvm.java.io.StringWriter()
+        self._configuration.writeXml(text)
+        return {
+            each.findtext("name", ""): each.findtext("value", "")
+            for each in ElementTree.fromstring(text.toString())
+            if not all(source.text and source.text.endswith("-default.xml") for source in each.findall("source"))
+        }
 
     def _to_change(self, path: str) -> Any:
         """Return a path for an operation that changes it. A run that lost its lease touches nothing."""

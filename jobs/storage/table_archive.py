@@ -1,0 +1,70 @@
+"""A table of Spark's catalog as an archive. Its rows are grouped into parts, which stand in for files.
+
+A part holds the rows whose dates show one year. Its `modified` is a hash of their content, which Spark works out
+without Python, so that a night parses only the parts that changed.
+"""
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from elcore.arrow_files import parquet_bytes
+from elcore.errors import InputError
+from elcore.formats.listing import FILES, Listing
+from elcore.formats.names import Names
+from elcore.formats.probe import PROBED_ROWS, check_start
+from elcore.formats.records import ArchiveFile, ReadOptions
+from elcore.formats.rows.parquet_rows import columns_with
+from elcore.formats.tasks import POSITION, SOURCE
+from elcore.frames import to_arrow
+from jobs.storage import TABLE
+
+_DIGEST = f"cast(pmod(sum(cast({POSITION} AS decimal(38))), {2**62}) AS long) AS modified"
+
+
+def list_parts(spark: SparkSession, archive: str, options: ReadOptions) -> Listing:
+    """Return a table's parts, after a check of its first rows. Raise InputError if it has none."""
+    first_rows = parquet_bytes(to_arrow(_table(spark, archive).limit(PROBED_ROWS)))
+    as_file = ArchiveFile(archive, len(first_rows), 0, "")
+    check_start([as_file], replace(options, archive_format="parquet"), lambda _: io.BytesIO(first_rows))
+    rows = _rows(spark, archive, options).groupBy(F.col(SOURCE).alias("path"))
+    parts = to_arrow(rows.agg(F.sum(F.octet_length("_content")).alias("size"), F.expr(_DIGEST)))
+    if not len(parts):
+        raise InputError(f"{archive}: has no rows. Check --archive.")
+    parts = parts.append_column("pages", pa.nulls(len(parts), FILES.field("pages").type))
+    return Listing(parts.cast(FILES).sort_by("path"), Names({archive: ""}))
+
+
+def rows_of(spark: SparkSession, archive: str, parts: Sequence[str], options: ReadOptions, n_tasks: int) -> DataFrame:
+    """Return the different rows of these parts: the columns that the options name, `SOURCE` and `POSITION`."""
+    rows = _rows(spark, archive, options).where(F.col(SOURCE).isin(list(parts)))
+    rows = rows.withColumn("_content", F.expr("xxhash64(1, _content)")).repartition(n_tasks, POSITION)
+    return rows.dropDuplicates([POSITION, "_content"]).drop("_content")
+
+
+def _rows(spark: SparkSession, archive: str, options: ReadOptions) -> DataFrame:
+    """A table's rows have no order, so a row's position is a hash of its content."""
+    table = _table(spark, archive)
+    columns, dates = (
+        [table[f"`{name.replace('`', '``')}`"] for name in columns_with(table.columns, fields)]
+        for fields in (options.fields, [options.date_field])
+    )
+    year = F.regexp_extract(F.concat_ws(" ", *(date.cast("string") for date in dates)), r"(1[5-9]|20)\d\d", 0)
+    rows = table.select(
+        *columns,
+        F.concat(F.lit(f"{archive}/"), F.when(year != "", year).otherwise("other")).alias(SOURCE),
+        F.to_json(F.struct(*columns), {"timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"}).alias("_content"),
+    )
+    return rows.withColumn(POSITION, F.expr("shiftrightunsigned(xxhash64(_content), 1)"))
+
+
+def _table(spark: SparkSession, archive: str) -> DataFrame:
+    try:
+        return spark.table(archive.removeprefix(TABLE))
+    except AnalysisException as error:
+        raise InputError(f"{archive}: {str(error).strip().splitlines()[0]}") from None
