@@ -1,5 +1,6 @@
 """A standalone Spark cluster on loopback, and jobs as processes that can be killed. The crash script uses it too."""
 
+import json
 import os
 import socket
 import subprocess
@@ -15,6 +16,7 @@ import pyarrow.dataset as ds
 from jobs.spark.jvm import launch_environment
 
 ROOT = Path(__file__).parents[1]
+LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
 
 
 class Cluster(NamedTuple):
@@ -64,10 +66,7 @@ def standalone_cluster(folder):
             start(name, "worker.Worker", "Successfully registered", *size, "--work-dir", folder / name, url)
             for name in ("worker-1", "worker-2")
         ]
-        properties = {
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.bindAddress": "127.0.0.1",
-            "spark.ui.enabled": "false",
+        properties = LOOPBACK | {
             "spark.sql.shuffle.partitions": "2",
             "spark.executor.extraJavaOptions": launch["SPARK_SUBMIT_OPTS"],
         }
@@ -96,9 +95,17 @@ def wait_for(job, words):
 
 def submit(*arguments, **variables):
     """Start spark-submit.sh, with pipes for its result and its progress."""
-    environment = os.environ | {"YEARMARK_PYTHON": sys.executable} | variables
+    environment = os.environ | {"YEARMARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"} | variables
     command = [ROOT / "spark-submit.sh", *arguments]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def completed(*arguments, status=0, **variables):
+    """Run a command through spark-submit.sh, and return its summary."""
+    with submit(*arguments, "--json", **variables) as job:
+        result, log = job.communicate()
+    assert job.returncode == status, log[-6000:]
+    return json.loads(result)
 
 
 def kill_tree(process):

@@ -28,7 +28,6 @@ SCHEMA = pa.schema(
         "collection": pa.string(),
     }
 )
-SOURCE, POSITION = "_yearmark_source", "_yearmark_position"
 BATCH_CHARACTERS = 1 << 20
 BATCH_ROWS = 20_000
 _MIN_TASK_BYTES = 1 << 19
@@ -68,7 +67,7 @@ def read_task(task: Task, options: ReadOptions, opener: Opener) -> Batches:
 
 
 def read_table_rows(options: ReadOptions, work: Callable[[Batches], Batches], batches: Batches) -> Batches:
-    """Do as `TaskReader` does, for the rows of a table with their `SOURCE` and `POSITION`."""
+    """Do as `TaskReader` does, for the rows of a table as `fields`, `source` and `position`."""
     from elcore.formats.rows.parquet_rows import arrow_records
 
     reader_of = cache(lambda part: record_reader(part, options))
@@ -77,8 +76,8 @@ def read_table_rows(options: ReadOptions, work: Callable[[Batches], Batches], ba
         return reader_of(part)(record._replace(position=position))
 
     def rows_of(batch: pa.RecordBatch) -> Iterator[Row]:
-        records = arrow_records(batch.drop_columns([SOURCE, POSITION]), 1)
-        return map(read, records, batch[SOURCE].to_pylist(), batch[POSITION].to_pylist())
+        records = arrow_records(pa.RecordBatch.from_struct_array(batch["fields"]), 1)
+        return map(read, records, batch["source"].to_pylist(), batch["position"].to_pylist())
 
     yield from work(_in_batches(row for batch in batches for row in rows_of(batch)))
 

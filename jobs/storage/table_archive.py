@@ -20,11 +20,10 @@ from elcore.formats.names import Names
 from elcore.formats.probe import PROBED_ROWS, check_start
 from elcore.formats.records import ArchiveFile, ReadOptions
 from elcore.formats.rows.parquet_rows import columns_with
-from elcore.formats.tasks import POSITION, SOURCE
 from elcore.frames import to_arrow
 from jobs.storage import TABLE
 
-_DIGEST = f"cast(pmod(sum(cast({POSITION} AS decimal(38))), {2**62}) AS long) AS modified"
+_DIGEST = f"cast(pmod(sum(cast(position AS decimal(38))), {2**62}) AS long) AS modified"
 
 
 def list_parts(spark: SparkSession, archive: str, options: ReadOptions) -> Listing:
@@ -32,8 +31,8 @@ def list_parts(spark: SparkSession, archive: str, options: ReadOptions) -> Listi
     first_rows = parquet_bytes(to_arrow(_table(spark, archive).limit(PROBED_ROWS)))
     as_file = ArchiveFile(archive, len(first_rows), 0, "")
     check_start([as_file], replace(options, archive_format="parquet"), lambda _: io.BytesIO(first_rows))
-    rows = _rows(spark, archive, options).groupBy(F.col(SOURCE).alias("path"))
-    parts = to_arrow(rows.agg(F.sum(F.octet_length("_content")).alias("size"), F.expr(_DIGEST)))
+    rows = _rows(spark, archive, options).groupBy(F.col("source").alias("path"))
+    parts = to_arrow(rows.agg(F.sum(F.octet_length("content")).alias("size"), F.expr(_DIGEST)))
     if not len(parts):
         raise InputError(f"{archive}: has no rows. Check --archive.")
     parts = parts.append_column("pages", pa.nulls(len(parts), FILES.field("pages").type))
@@ -41,10 +40,10 @@ def list_parts(spark: SparkSession, archive: str, options: ReadOptions) -> Listi
 
 
 def rows_of(spark: SparkSession, archive: str, parts: Sequence[str], options: ReadOptions, n_tasks: int) -> DataFrame:
-    """Return the different rows of these parts: the columns that the options name, `SOURCE` and `POSITION`."""
-    rows = _rows(spark, archive, options).where(F.col(SOURCE).isin(list(parts)))
-    rows = rows.withColumn("_content", F.expr("xxhash64(1, _content)")).repartition(n_tasks, POSITION)
-    return rows.dropDuplicates([POSITION, "_content"]).drop("_content")
+    """Return the different rows of these parts: `fields`, with the columns that are read, `source` and `position`."""
+    rows = _rows(spark, archive, options).where(F.col("source").isin(list(parts)))
+    rows = rows.withColumn("content", F.expr("xxhash64(1, content)")).repartition(n_tasks, "position")
+    return rows.dropDuplicates(["position", "content"]).drop("content")
 
 
 def _rows(spark: SparkSession, archive: str, options: ReadOptions) -> DataFrame:
@@ -55,12 +54,10 @@ def _rows(spark: SparkSession, archive: str, options: ReadOptions) -> DataFrame:
         for fields in (options.fields, [options.date_field])
     )
     year = F.regexp_extract(F.concat_ws(" ", *(date.cast("string") for date in dates)), r"(1[5-9]|20)\d\d", 0)
-    rows = table.select(
-        *columns,
-        F.concat(F.lit(f"{archive}/"), F.when(year != "", year).otherwise("other")).alias(SOURCE),
-        F.to_json(F.struct(*columns), {"timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"}).alias("_content"),
-    )
-    return rows.withColumn(POSITION, F.expr("shiftrightunsigned(xxhash64(_content), 1)"))
+    part = F.concat(F.lit(f"{archive}/"), F.when(year != "", year).otherwise("other"))
+    rows = table.select(F.struct(*columns).alias("fields"), part.alias("source"))
+    rows = rows.withColumn("content", F.to_json("fields", {"timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"}))
+    return rows.withColumn("position", F.expr("shiftrightunsigned(xxhash64(content), 1)"))
 
 
 def _table(spark: SparkSession, archive: str) -> DataFrame:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-HADOOP = "3.5.0"
+HADOOP, SPARK_3 = "3.5.0", "3.5.10"
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "yearmark-tests")
 _DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 _POM = """<project><modelVersion>4.0.0</modelVersion>
@@ -30,15 +30,20 @@ def jars(*coordinates):
         return Path(folder, "jars").read_text().split(os.pathsep)
 
 
-def other_pyspark(version):
-    """Return the variables under which this Python uses that pyspark."""
-    folder = _CACHE / f"pyspark-{version}"
+def packages(*requirements):
+    """Return a folder with these Python packages, and a `PYTHONPATH` on which they come before the installed ones."""
+    folder = _CACHE / "+".join(requirements).replace("==", "-")
     if not folder.exists():
         _CACHE.mkdir(parents=True, exist_ok=True)
         partial = tempfile.mkdtemp(dir=_CACHE)
-        _fetch([sys.executable, "-m", "pip", "install", "-q", "--target", partial, f"pyspark=={version}"], _CACHE)
+        _fetch([sys.executable, "-m", "pip", "install", "-q", "--target", partial, *requirements], _CACHE)
         Path(partial).rename(folder)
-    path = os.pathsep.join([str(folder), str(Path(__file__).parents[2])])
+    return folder, os.pathsep.join([str(folder), str(Path(__file__).parents[2])])
+
+
+def other_pyspark(version):
+    """Return the variables under which this Python uses that pyspark."""
+    folder, path = packages(f"pyspark=={version}")
     return {"PYTHONPATH": path, "SPARK_HOME": str(folder / "pyspark")}
 
 

@@ -7,16 +7,21 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
 import pyarrow.fs
+import pyspark
 from py4j.java_gateway import JavaGateway
 
 from jobs.spark.jvm import FLAGS
 from tests.platforms.components import HADOOP, jars, program
-from tests.standalone import as_options, free_port, kill_tree
+from tests.standalone import LOOPBACK, as_options, free_port, kill_tree
 
 SECRET = "a-key-that-only-these-tests-know"
-_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
+_MINI_CLUSTER_NEEDS = (
+    "org.bouncycastle:bcpkix-jdk18on:1.78.1",
+    "org.junit.jupiter:junit-jupiter-api:5.13.3",
+    "org.mockito:mockito-core:4.11.0",
+    "org.slf4j:slf4j-reload4j:1.7.36",
+)
 _HDFS = {
     "dfs.replication": "1",
     "dfs.namenode.safemode.extension": "0",
@@ -30,7 +35,6 @@ _YARN = {
     "yarn.nodemanager.disk-health-checker.enable": "false",
     "yarn.nodemanager.pmem-check-enabled": "false",
     "yarn.nodemanager.vmem-check-enabled": "false",
-    "yarn.nodemanager.admin-env": "SPARK_LOCAL_IP=127.0.0.1",
     "yarn.minicluster.yarn.nodemanager.resource.memory-mb": "16384",
     "yarn.scheduler.capacity.maximum-am-resource-percent": "1",
     "yarn.scheduler.capacity.root.queues": "default",
@@ -39,7 +43,7 @@ _YARN = {
 
 
 class Hadoop:
-    """Hadoop's own mini clusters in one JVM. `options` and `variables` are for spark-submit.sh."""
+    """Hadoop's own mini clusters in one JVM. `options` are for spark-submit.sh."""
 
     def __init__(self, folder, jvm):
         self._folder, self._jvm, self._hadoop = folder, jvm, jvm.org.apache.hadoop
@@ -48,7 +52,7 @@ class Hadoop:
             self._configuration.set(key, value)
         self._hdfs = self._hadoop.hdfs.MiniDFSCluster.Builder(self._configuration).build()
         self.root = self._hdfs.getFileSystem().getUri().toString()
-        self.options, self.variables = as_options(_LOOPBACK), {}
+        self.options = as_options(LOOPBACK)
 
     def start_yarn(self):
         """Return the variables that lead to it."""
@@ -56,11 +60,12 @@ class Hadoop:
         yarn.init(self._configuration)
         yarn.start()
         (self._folder / "conf").mkdir()
+        yarn.getConfig().unset("net.topology.node.switch.mapping.impl")  # A class that only the mini cluster has.
         for name in ("core-site.xml", "yarn-site.xml"):
             file = self._jvm.java.io.FileWriter(str(self._folder / "conf" / name))
             yarn.getConfig().writeXml(file)
             file.close()
-        return {"HADOOP_CONF_DIR": str(self._folder / "conf"), "SPARK_LOCAL_IP": "127.0.0.1"}
+        return {"HADOOP_CONF_DIR": str(self._folder / "conf")}
 
     def upload(self, local, path):
         self._hdfs.getFileSystem().copyFromLocalFile(self._path(local.as_uri()), self._path(path))
@@ -108,12 +113,7 @@ def hadoop(folder):
             kill_tree(gateway.java_process)
 
 
-_MINI_CLUSTER_NEEDS = ("org.mockito:mockito-core:4.11.0", "org.junit.jupiter:junit-jupiter-api:5.13.3")
-
-
 def _py4j_jar():
-    import pyspark
-
     return str(next(Path(pyspark.__file__).parent.glob("jars/py4j-*.jar")))
 
 
@@ -123,8 +123,10 @@ class S3:
     root = "s3a://archive"
 
     def __init__(self, folder):
-        self._folder, self._process, self.variables = folder, None, {}
-        self._ports = {f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")}
+        self._folder, self._process = folder, None
+        self._ports = {
+            f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        }
         endpoint = f"127.0.0.1:{self._ports['s3.port']}"
         self._files = pyarrow.fs.S3FileSystem(
             access_key="tests",
@@ -144,13 +146,18 @@ class S3:
         }
         properties = {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()}
         properties["spark.driver.extraClassPath"] = os.pathsep.join(jars(f"org.apache.hadoop:hadoop-aws:{HADOOP}"))
-        self.options = as_options(_LOOPBACK | properties)
+        self.options = as_options(LOOPBACK | properties)
 
     def start(self):
         user = {"name": "tests", "credentials": [{"accessKey": "tests", "secretKey": SECRET}], "actions": ["Admin"]}
         (self._folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         command = [program("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-        command += [f"-dir={self._folder}", "-volume.max=100", "-master.volumeSizeLimitMB=256", "-volume.minFreeSpace=0"]
+        command += [
+            f"-dir={self._folder}",
+            "-volume.max=100",
+            "-master.volumeSizeLimitMB=256",
+            "-volume.minFreeSpace=0",
+        ]
         command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]
         command += [f"-{name}={port}" for name, port in self._ports.items()]
         with (self._folder / "weed.log").open("a") as log:

@@ -112,7 +112,14 @@ class HadoopFileSystem(FileSystem):
         folder = tempfile.mkdtemp(prefix="yearmark-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         local = Path(folder, path.rpartition("/")[2])
-        self._hadoop.copyToLocalFile(False, self._path(path), self._path(f"file://{local}"), True)
+        if self.is_folder(path):
+            local.mkdir()
+        elif not self.exists(path):
+            raise InputError(f"{path}: no such file or folder. Check the path.")
+        # File by file, since some stores go on listing a folder that has just been emptied, and then cannot open it.
+        for file in self.walk([path], lambda _: False):
+            target = self._path(f"file://{local}{file.path[len(path) :]}")
+            self._hadoop.copyToLocalFile(False, self._path(file.path), target, True)
         return local
 
     def upload(self, local: Path, path: str) -> None:

@@ -1,0 +1,218 @@
+"""The jobs on real HDFS, YARN and S3, against the same jobs on a local disk."""
+
+import json
+import re
+import shutil
+import site
+import time
+from random import Random
+
+import psutil
+import pyarrow.dataset as ds
+import pytest
+
+from jobs.commands.annotate import job as annotate
+from jobs.commands.annotate.settings import AnnotateSettings
+from jobs.commands.pack.job import write_environment
+from jobs.commands.run import job as run
+from jobs.commands.run.settings import RunSettings
+from jobs.spark.jvm import FLAGS
+from jobs.storage import locate
+from jobs.storage.local import LocalFileSystem
+from tests.platforms.servers import SECRET
+from tests.standalone import ROOT, as_options, completed, kill_tree, published, submit, wait_for
+
+SAMPLE = ROOT / "jobs/sample/nl"
+PIPELINE = """
+language = "nl"
+archive = "archive/**/*.jsonl"
+out = "out"
+features = { clusters = [16], min_count = 2 }
+kb = { source = "kb.jsonl", format = "ccks" }
+aliases = {}
+annotate = { rules = "rules.csv" }
+report = {}
+"""
+LATE_NEWS = {"id": "late", "date": "2020-05-05", "text": "Mark Rutte bezocht gisteren Philips in Eindhoven."}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    lines = (SAMPLE / "archive.jsonl").read_text("utf-8").splitlines(keepends=True)
+    for number, name in enumerate(("a.jsonl", "deep/er/_b.jsonl", "deep/c d; isDirectory=true.jsonl")):
+        (folder / "archive" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "archive" / name).write_text("".join(lines[number::3]), "utf-8")
+    shutil.copyfile(SAMPLE / "kb.jsonl", folder / "kb.jsonl")
+    (folder / "rules.csv").write_text("action,name,type\ntag,bezoekers,GROUP\n")
+    (folder / "pipeline.toml").write_text(PIPELINE)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def late_news(tmp_path_factory):
+    path = tmp_path_factory.mktemp("late") / "late.jsonl"
+    path.write_text(json.dumps(LATE_NEWS) + "\n")
+    return path
+
+
+@pytest.fixture(scope="module")
+def local_results(spark, inputs, late_news, tmp_path_factory):
+    folder = shutil.copytree(inputs, tmp_path_factory.mktemp("local") / "work")
+    run.run(RunSettings(pipeline=str(folder / "pipeline.toml")))
+    shutil.copyfile(late_news, folder / "archive/late.jsonl")
+    run.run(RunSettings(pipeline=str(folder / "pipeline.toml")))
+    return results(folder / "out")
+
+
+def results(out):
+    """Return what the steps of the pipeline made, without its paths and times."""
+    tables = {
+        f"{step}/{folder.name}": sorted(map(repr, ds.dataset(folder, partitioning="hive").to_table().to_pylist()))
+        for step in ("features", "aliases")
+        for folder in (out / step).iterdir()
+        if folder.name[0] not in "_." and (folder.suffix == ".parquet" or any(folder.rglob("*.parquet")))
+    }
+    names = re.findall(r"<mark[^>]*>([^<]*)</mark>", (out / "report.html").read_text("utf-8"))
+    return {"annotations": published(out / "annotations"), "report": names, **tables}
+
+
+def on_yarn(folder, mode):
+    """Packing torch takes minutes, so dependencies come by path. The packed Python does not see the checkout."""
+    write_environment(folder / "environment.tar", [])
+    properties = {
+        "spark.archives": f"{folder}/environment.tar#environment",
+        "spark.executorEnv.PYTHONPATH": site.getsitepackages()[0],
+        "spark.yarn.appMasterEnv.PYTHONPATH": site.getsitepackages()[0],
+        "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": "127.0.0.1",
+        "spark.yarn.jars": f"local:{site.getsitepackages()[0]}/pyspark/jars/*",
+        "spark.executor.instances": 2,
+        "spark.executor.cores": 1,
+        "spark.executor.memory": "1g",
+        "spark.executor.memoryOverhead": "1g",
+        "spark.driver.memory": "1g",
+        "spark.executor.extraJavaOptions": FLAGS,
+        "spark.driver.extraJavaOptions": FLAGS,
+        "spark.sql.shuffle.partitions": 2,
+        "spark.speculation": "true",
+        "spark.speculation.quantile": 0.1,
+        "spark.speculation.multiplier": 1,
+    }
+    return ["--properties-file", ROOT / "conf/yarn.properties", "--deploy-mode", mode, *as_options(properties)]
+
+
+def test_yarn_gives_the_local_results_in_client_and_in_cluster_mode(
+    hdfs, yarn, inputs, late_news, local_results, tmp_path
+):
+    work = f"{hdfs.root}/pipeline"
+    hdfs.upload(inputs, work)
+    completed(*hdfs.options, *on_yarn(tmp_path, "client"), "run", f"{work}/pipeline.toml", **yarn)
+    hdfs.upload(late_news, f"{work}/archive/late.jsonl")
+    with submit(*hdfs.options, *on_yarn(tmp_path, "cluster"), "run", f"{work}/pipeline.toml", **yarn) as job:
+        _, log = job.communicate()
+    assert job.returncode == 0, log[-6000:]
+    hdfs.download(f"{work}/out", tmp_path / "out")
+    assert results(tmp_path / "out") == local_results
+
+
+def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, late_news, local_results, tmp_path):
+    work, traces = f"{s3.root}/pipeline", tmp_path / "traces"
+    traces.mkdir()
+    properties = {
+        "spark.eventLog.enabled": "true",
+        "spark.eventLog.compress": "false",
+        "spark.eventLog.dir": traces,
+        "spark.local.dir": traces,
+        "spark.broadcast.UDFCompressionThreshold": 0,  # Every closure goes through a file.
+    }
+    s3.upload(inputs, work)
+    command = [*s3.options, *as_options(properties), "run", f"{work}/pipeline.toml"]
+    with submit(*command, TMPDIR=str(traces)) as job:
+        wait_for(job, "Running report")
+        held = [path for path in traces.rglob("*") if path.is_file() and SECRET.encode() in _content(path)]
+        result, log = job.communicate()
+    assert job.returncode == 0, log[-6000:]
+    assert held == []
+    assert any(b"SparkListenerJobStart" in _content(path) for path in traces.rglob("events_*"))
+    assert SECRET not in result + log
+    s3.upload(late_news, f"{work}/archive/late.jsonl")
+    completed(*command)
+    s3.download(f"{work}/out", tmp_path / "out")
+    assert results(tmp_path / "out") == local_results
+
+
+def _content(path):
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def test_a_kill_a_rival_and_an_outage_lose_and_double_nothing(server, spark, sample_model, inputs, tmp_path):
+    work = f"{server.root}/faults"
+    server.upload(inputs / "archive", f"{work}/archive")
+    server.upload(sample_model, f"{work}/model")
+    flags = ["--archive", f"{work}/archive", "--model", f"{work}/model", "--out", f"{work}/out"]
+    command = [*server.options, "--master", "local[1,4]", "annotate", *flags]
+    with submit(*command, "--piece-characters", "15000") as first:
+        wait_for(first, "Annotating")
+        first_ps = psutil.Process(first.pid)
+        for each in first_ps.children(recursive=True):
+            each.suspend()
+        assert "another run" in completed(*command, status=2)["error"]
+        for each in first_ps.children(recursive=True):
+            each.resume()
+        wait_for(first, "2019: published")
+        time.sleep(0.05)  # Into the next year's swap.
+        kill_tree(first)
+    with submit(*command, "--piece-characters", "15000") as second:
+        wait_for(second, "Annotating")
+        with server.away():
+            time.sleep(3)
+        second.communicate()
+    completed(*command)
+    server.download(f"{work}/out", tmp_path / "remote")
+    annotate.run(
+        AnnotateSettings(archive=str(inputs / "archive"), model=str(sample_model), out=str(tmp_path / "local"))
+    )
+    assert published(tmp_path / "remote") == published(tmp_path / "local")
+
+
+def test_an_unreadable_file_is_a_reject(hdfs, sample_model, inputs, tmp_path):
+    hdfs.upload(inputs / "archive", f"{hdfs.root}/forbidden")
+    hdfs.forbid(f"{hdfs.root}/forbidden/a.jsonl")
+    flags = ["--archive", f"{hdfs.root}/forbidden", "--model", sample_model, "--out", tmp_path / "out"]
+    completed("annotate", *flags, status=3, HADOOP_USER_NAME="reader")
+    (reject,) = ds.dataset(tmp_path / "out/_rejected").to_table().to_pylist()
+    assert (reject["source"], reject["reason"]) == (
+        f"{hdfs.root}/forbidden/a.jsonl",
+        "unreadable file: Permission denied",
+    )
+    assert len(published(tmp_path / "out")) == sum(
+        len(path.read_bytes().splitlines()) for path in inputs.glob("archive/deep/**/*.jsonl")
+    )
+
+
+@pytest.mark.parametrize(
+    "pattern", ["**/*.jsonl", "**", "*/*", "archive/{a,deep/c*}.jsonl", "**/er/**", "[k-p]*", "none/*", "?b.*"]
+)
+def test_a_glob_means_what_it_does_locally(hdfs, spark, inputs, pattern):
+    fs, top = locate(f"{hdfs.root}/globs", spark)
+    if not fs.exists(top):
+        hdfs.upload(inputs, top)
+    found = {path[len(top) :] for path in fs.glob(f"{top}/{pattern}")}
+    assert found == {path[len(str(inputs)) :].rstrip("/") for path in LocalFileSystem().glob(f"{inputs}/{pattern}")}
+
+
+def test_a_remote_file_reads_and_seeks_as_a_local_one(hdfs, spark, tmp_path):
+    random = Random(0)
+    (tmp_path / "bytes").write_bytes(random.randbytes(9_000_000))
+    hdfs.upload(tmp_path / "bytes", f"{hdfs.root}/bytes")
+    fs, path = locate(f"{hdfs.root}/bytes", spark)
+    with fs.opener()(path) as remote, (tmp_path / "bytes").open("rb") as local:
+        for _ in range(200):
+            if random.random() < 0.5:
+                where = random.choice([(random.randrange(9_100_000), 0), (-random.randrange(100), 2), (70_000, 1)])
+                assert remote.seek(*where) == local.seek(*where)
+            count = random.choice([1, 5000, 65_536, 5_000_000, -1])
+            assert remote.read(count) == local.read(count)
