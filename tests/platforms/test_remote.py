@@ -68,20 +68,29 @@ def local_results(spark, inputs, late_news, tmp_path_factory):
 def results(out):
     """Return what the steps of the pipeline made, without its paths and times."""
     tables = {
-        f"{step}/{folder.name}": sorted(map(repr, ds.dataset(folder, partitioning="hive").to_table().to_pylist()))
+        f"{step}/{folder.name}": ds.dataset(folder, partitioning="hive").to_table()
         for step in ("features", "aliases")
         for folder in (out / step).iterdir()
         if folder.name[0] not in "_." and (folder.suffix == ".parquet" or any(folder.rglob("*.parquet")))
     }
+    vectors = tables.pop("features/word_vectors").sort_by("word")["vector"].combine_chunks().flatten().to_numpy()
+    rows = {name: sorted(map(repr, table.to_pylist())) for name, table in tables.items()}
     names = re.findall(r"<mark[^>]*>([^<]*)</mark>", (out / "report.html").read_text("utf-8"))
-    return {"annotations": published(out / "annotations"), "report": names, **tables}
+    assert names
+    return {"annotations": published(out / "annotations"), "report": names, **rows}, vectors
+
+
+def assert_same(out, expected):
+    exact, vectors = results(out)
+    assert exact == expected[0]
+    assert vectors == pytest.approx(expected[1], abs=0.01)  # Their last digits follow the number of BLAS threads.
 
 
 def on_yarn(folder, mode):
     """Packing torch takes minutes, so dependencies come by path. The packed Python does not see the checkout."""
-    write_environment(folder / "environment.tar", [])
+    write_environment(folder / "environment.tar.gz", [])
     properties = {
-        "spark.archives": f"{folder}/environment.tar#environment",
+        "spark.yarn.dist.archives": f"{folder}/environment.tar.gz#environment",
         "spark.executorEnv.PYTHONPATH": site.getsitepackages()[0],
         "spark.yarn.appMasterEnv.PYTHONPATH": site.getsitepackages()[0],
         "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": "127.0.0.1",
@@ -112,7 +121,7 @@ def test_yarn_gives_the_local_results_in_client_and_in_cluster_mode(
         _, log = job.communicate()
     assert job.returncode == 0, log[-6000:]
     hdfs.download(f"{work}/out", tmp_path / "out")
-    assert results(tmp_path / "out") == local_results
+    assert_same(tmp_path / "out", local_results)
 
 
 def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, late_news, local_results, tmp_path):
@@ -138,7 +147,7 @@ def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, l
     s3.upload(late_news, f"{work}/archive/late.jsonl")
     completed(*command)
     s3.download(f"{work}/out", tmp_path / "out")
-    assert results(tmp_path / "out") == local_results
+    assert_same(tmp_path / "out", local_results)
 
 
 def _content(path):

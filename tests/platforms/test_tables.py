@@ -51,8 +51,10 @@ def test_nights_on_a_table_end_as_a_run_on_a_file_does(night, sample_model, tmp_
         AnnotateSettings(archive=str(tmp_path / "edited.jsonl"), model=str(sample_model), out=str(tmp_path / "file"))
     )
     assert published(tmp_path / "out") == published(tmp_path / "file")
-    found = search.run(SearchSettings(annotations=str(tmp_path / "out"), name="Heineken", years="2030"))
-    assert "verkoopt bier" in found.model_dump_json()
+    from_table, from_file = (
+        search.run(SearchSettings(annotations=str(tmp_path / out), name="Philips")).hits for out in ("out", "file")
+    )
+    assert from_table == from_file and "Philips" in from_table[0].snippet
 
 
 def test_the_field_options_apply_to_a_table(night, tmp_path):
