@@ -1,6 +1,6 @@
 """The whole `annotate` job on one core, beside spaCy's bare NER loop and our own bare Python API.
 
-python benchmarks/annotate.py --language nl --model MODEL
+python benchmarks/annotate.py --language nl [--model MODEL] [--news] [--runs 3]
 """
 
 import argparse
@@ -10,19 +10,23 @@ import tempfile
 from collections import deque
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pyarrow.dataset as ds
 import spacy
 from in_process import seconds
+from news_feed import feed
 from spacy.training import Example
-from timed_jobs import Document, annotate, data_folder, read_documents, start_up
+from timed_jobs import Document, annotate, data_folder, read_documents, start_up, write_documents
 
 import elcore
 from elcore.corpus import read_examples
+from elcore.formats.markup import strip_html
 
 SAMPLE = Path(__file__).parents[1] / "jobs/sample"
+SAMPLED = {"nl": 600_000, "zh": 120_000}  # The characters that spaCy is timed on.
 
 
 def spacy_speed(language: str, texts: list[str], characters: int) -> float:
@@ -68,27 +72,37 @@ def check(out: Path, documents: list[Document]) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--language", choices=["nl", "zh"], required=True)
-    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--model", type=Path, help="Default: the starter.")
+    parser.add_argument("--news", action="store_true", help="Short items with HTML, in place of the archive.")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    archive = data_folder(f"archive-{arguments.language}")
-    documents = list(read_documents(archive))
-    texts = [each["text"] for each in documents]
-    with tempfile.TemporaryDirectory() as folder:
-        bare = bare_seconds(arguments.model, documents)  # First, so that kernels are compiled and files cached.
-        empty = start_up(documents, arguments.model, Path(folder), cores=1)
-        job = annotate(archive, arguments.model, Path(folder, "out"), cores=1)
-        n_mentions = check(Path(folder, "out"), documents)
-    peer = sum(map(len, texts)) / spacy_speed(
-        arguments.language, texts, {"nl": 600_000, "zh": 120_000}[arguments.language]
-    )
-    tokens = job.summary["tokens"]
+    model = arguments.model or elcore.starter(arguments.language)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, archive, flags = Path(scratch), data_folder(f"archive-{arguments.language}"), []
+        if arguments.news:
+            items = list(feed())
+            archive, flags = write_documents(folder / "feed.jsonl", items), ["--strip-html"]
+            documents = [each | {"text": strip_html(each["text"]), "date": None} for each in items]
+        else:
+            documents = list(read_documents(archive))
+        texts = [each["text"] for each in documents]
+        bare = bare_seconds(model, documents)  # First, so that kernels are compiled and files cached.
+        empty = start_up(documents, model, folder, cores=1)
+        jobs, peers = [], []
+        for run in range(arguments.runs):
+            jobs.append(annotate(archive, model, folder / f"out-{run}", 1, *flags))
+            peers.append(sum(map(len, texts)) / spacy_speed(arguments.language, texts, SAMPLED[arguments.language]))
+            print(f"run {run + 1}: job {jobs[-1].seconds:.1f} s, spaCy {peers[-1]:.0f} s", flush=True)
+        n_mentions = check(folder / "out-0", documents)
+    job, peer = median(each.seconds for each in jobs), median(peers)
+    tokens = jobs[0].summary["tokens"]
     print(f"{len(documents):,} documents, {tokens:,} tokens, {n_mentions:,} mentions; all there once, offsets exact")
-    for name, spent in (("whole job", job.seconds), ("Python API", bare), ("spaCy, from a sample", peer)):
+    for name, spent in (("whole job", job), ("Python API", bare), ("spaCy, from a sample", peer)):
         print(f"{name:22} {spent:7.1f} s {tokens / spent:10,.0f} tokens/s {peer / spent:5.1f} times spaCy")
-    kept = bare / (job.seconds - empty.seconds)
-    print(f"start-up {empty.seconds:.1f} s; beyond it the job has {kept:.0%} of the API's speed")
-    print(f"CPU seconds: job {job.cpu_seconds:.1f}, start-up {empty.cpu_seconds:.1f}")
-    print(f"peak memory of a Python worker: {job.megabytes['worker']:,.0f} MB")
+    print(
+        f"start-up {empty.seconds:.1f} s; beyond it the job has {bare / (job - empty.seconds):.0%} of the API's speed"
+    )
+    print(f"peak memory of a Python worker: {max(each.megabytes['worker'] for each in jobs):,.0f} MB")
 
 
 if __name__ == "__main__":

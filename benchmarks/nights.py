@@ -1,6 +1,6 @@
 """What a night costs, how the job scales to two cores, and what a giant document or a million files do.
 
-python benchmarks/nights.py --model MODEL [--only nights|cores|giant|files]
+python benchmarks/nights.py --model MODEL [--only nights|cores|giant|files|million|centuries]
 """
 
 import argparse
@@ -69,8 +69,33 @@ def files(documents: list[Document], model: Path, folder: Path) -> None:
             )
 
 
+def million(documents: list[Document], model: Path, folder: Path) -> None:
+    """A night with one new document, in an archive of a million titles over ten years."""
+    archive, out = folder / "archive", folder / "out"
+    texts = [each["text"][:20] for each in documents]
+    for year in range(2015, 2025):
+        titles = ({"id": number, "date": year, "text": texts[number % len(texts)]} for number in range(100_000))
+        write_documents(archive / f"{year}.jsonl", titles)
+    show("start-up", empty := start_up(documents, model, folder, cores=2))
+    show("a million titles", annotate(archive, model, out, cores=2))
+    write_documents(archive / "tonight.jsonl", [documents[0] | {"date": "2024-12-31"}])
+    show("one new document", night := annotate(archive, model, out, cores=2))
+    print(f"{night.cpu_seconds / empty.cpu_seconds:.2f} times the CPU time of a job with one document")
+
+
+def centuries(documents: list[Document], model: Path, folder: Path) -> None:
+    """The same documents, a tenth of the archive, over 10 years and over 400."""
+    seconds = {}
+    for count in (10, 400):
+        dated = (each | {"date": str(2024 - number % count)} for number, each in enumerate(documents[::10]))
+        timing = annotate(write_documents(folder / f"{count}.jsonl", dated), model, folder / f"out-{count}", 2)
+        show(f"{count} years", timing)
+        seconds[count] = timing.cpu_seconds
+    print(f"400 years take {seconds[400] / seconds[10]:.2f} times the CPU time of 10")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (nights, cores, giant, files)}
+    parts = {part.__name__: part for part in (nights, cores, giant, files, million, centuries)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--only", choices=parts)

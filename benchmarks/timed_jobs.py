@@ -82,8 +82,8 @@ def _role(process: psutil.Process) -> str:
     return "worker" if "pyspark.daemon" in command else "driver"
 
 
-def annotate(archive: Path, model: Path, out: Path, cores: int) -> Timing:
-    flags = ["--master", f"local[{cores}]", "--archive", archive, "--model", model, "--out", out]
+def annotate(archive: Path, model: Path, out: Path, cores: int, *more_flags: str) -> Timing:
+    flags = [*more_flags, "--master", f"local[{cores}]", "--archive", archive, "--model", model, "--out", out]
     return timed([*YEARMARK, "annotate", *flags], cores)
 
 

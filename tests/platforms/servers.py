@@ -77,6 +77,13 @@ class Hadoop:
         """Make a file unreadable to all but the user who started HDFS."""
         self._hdfs.getFileSystem().setPermission(self._path(path), self._hadoop.fs.permission.FsPermission("000"))
 
+    def damage(self, size):
+        """Change the middle byte of the one block of this size."""
+        (block,) = (path for path in self._folder.rglob("blk_*") if path.stat().st_size == size)
+        content = bytearray(block.read_bytes())
+        content[size // 2] ^= 1
+        block.write_bytes(content)
+
     @contextmanager
     def away(self):
         self._hdfs.shutdownNameNode(0)

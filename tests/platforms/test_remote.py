@@ -225,3 +225,12 @@ def test_a_remote_file_reads_and_seeks_as_a_local_one(hdfs, spark, tmp_path):
                 assert remote.seek(*where) == local.seek(*where)
             count = random.choice([1, 5000, 65_536, 5_000_000, -1])
             assert remote.read(count) == local.read(count)
+
+
+def test_a_fault_halfway_is_not_taken_for_the_end_of_the_file(hdfs, spark, tmp_path):
+    (tmp_path / "damaged").write_bytes(bytes(1_234_567))
+    hdfs.upload(tmp_path / "damaged", f"{hdfs.root}/damaged")
+    hdfs.damage(1_234_567)
+    fs, path = locate(f"{hdfs.root}/damaged", spark)
+    with fs.opener()(path) as remote, pytest.raises(OSError, match="checksum"):
+        remote.read()

@@ -162,13 +162,14 @@ class HadoopFileSystem(FileSystem):
         return entries
 
     def _own_settings(self) -> dict[str, str]:
-        """Return what the cluster or the user has set, without Hadoop's defaults."""
+        """Return what the cluster or the user has set, without Hadoop's defaults and the copies of Spark's properties."""
         text = self._spark._jvm.java.io.StringWriter()
         self._configuration.writeXml(text)
         return {
             each.findtext("name", ""): each.findtext("value", "")
             for each in ElementTree.fromstring(text.toString())
-            if not all(source.text and source.text.endswith("-default.xml") for source in each.findall("source"))
+            if not each.findtext("source", "").endswith("-default.xml")
+            and not each.findtext("name", "").startswith("spark.")
         }
 
     def _to_change(self, path: str) -> Any:

@@ -52,12 +52,14 @@ class JvmOpener:
 
     def __init__(self, jvm: Any, configuration: Any) -> None:
         self._configuration, self._path = configuration, jvm.org.apache.hadoop.fs.Path
-        self._new_channel = jvm.java.nio.channels.Channels.newChannel
+        self._copy = (
+            jvm.org.apache.commons.io.IOUtils.copyLarge
+        )  # Java's `transferFrom` passes an error off as the end.
         self._systems: dict[str, Any] = {}
         self._turn = Lock()
         with tempfile.NamedTemporaryFile(prefix="yearmark-") as hatch:
-            self._their_end = jvm.java.io.RandomAccessFile(hatch.name, "rw").getChannel()
-            self._our_end = io.FileIO(hatch.name)
+            self._their_end = jvm.java.io.FileOutputStream(hatch.name, True)  # It appends.
+            self._our_end = io.FileIO(hatch.name, "r+")
 
     def __call__(self, path: str) -> IO[bytes]:
         location, server = self._path(path), "/".join(path.split("/")[:3])
@@ -65,20 +67,21 @@ class JvmOpener:
             self._systems[server] = location.getFileSystem(self._configuration)
         with _faults_as_os_errors(path):
             stream = self._systems[server].open(location)
-        return io.BufferedReader(_File(self, path, self._systems[server], location, stream, self._new_channel(stream)))
+        return io.BufferedReader(_File(self, path, self._systems[server], location, stream))
 
-    def fetch(self, channel: Any, count: int) -> bytes:
-        """Return the next `count` bytes of a Java channel, or all that is left."""
+    def fetch(self, stream: Any, count: int) -> bytes:
+        """Return the next `count` bytes of a Java stream, or all that is left."""
         with self._turn:
-            return os.pread(self._our_end.fileno(), self._their_end.transferFrom(channel, 0, count), 0)
+            self._our_end.truncate(0)
+            return os.pread(self._our_end.fileno(), self._copy(stream, self._their_end, 0, count), 0)
 
 
 class _File(io.RawIOBase):
     """Fetches ever larger runs while it is read in order."""
 
-    def __init__(self, opener: JvmOpener, path: str, system: Any, location: Any, stream: Any, channel: Any) -> None:
+    def __init__(self, opener: JvmOpener, path: str, system: Any, location: Any, stream: Any) -> None:
         self._opener, self._path, self._system, self._location = opener, path, system, location
-        self._stream, self._channel = stream, channel
+        self._stream = stream
         self._run, self._run_start, self._is_last_run = memoryview(b""), 0, False
         self._position = 0
         self._known_size: int | None = None
@@ -106,7 +109,7 @@ class _File(io.RawIOBase):
             with _faults_as_os_errors(self._path):
                 if not in_order:
                     self._stream.seek(self._position)
-                self._run = memoryview(self._opener.fetch(self._channel, count))
+                self._run = memoryview(self._opener.fetch(self._stream, count))
             self._run_start, self._is_last_run = self._position, len(self._run) < count
         content = self._run[self._position - self._run_start :][: len(buffer)]
         buffer[: len(content)] = content
