@@ -34,6 +34,7 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",  # Else each folder of a year costs a task.
     "spark.buffer.pageSize": "4m",  # Else every small sort or join first clears 64 MB.
 }
 

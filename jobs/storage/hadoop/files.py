@@ -162,7 +162,7 @@ class HadoopFileSystem(FileSystem):
         return entries
 
     def _own_settings(self) -> dict[str, str]:
-        """Return what the cluster or the user has set, without Hadoop's defaults and the copies of Spark's properties."""
+        """Return what the cluster or the user has set, without Hadoop's defaults and Spark's own properties."""
         text = self._spark._jvm.java.io.StringWriter()
         self._configuration.writeXml(text)
         return {
