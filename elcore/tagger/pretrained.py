@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+from huggingface_hub import constants
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -11,12 +12,15 @@ from elcore.errors import InputError
 from elcore.tagger.pieces import PieceSplitter
 
 _EMBEDDINGS = ("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight", "wte.weight")
+_LONGEST_WAIT_SECONDS = 86_400
 
 
 def fetch(name: str, remedy: str, revision: str | None = None) -> Path:
     """Return the folder of an encoder, downloading its settings, tokenizer and safetensors weights if need be."""
     if Path(name).is_dir():
         return Path(name)
+    # A mirror's settings may give decades to mean "no limit", which overflows the HTTP client's timer.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
     try:
         patterns = ["*.json", "*.txt", "*.model", "model*.safetensors"]
         return Path(
