@@ -1,10 +1,13 @@
 """The jobs on real HDFS, YARN and S3, against the same jobs on a local disk."""
 
 import json
+import os
 import re
 import shutil
 import site
 import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from random import Random
 
 import psutil
@@ -138,11 +141,11 @@ def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, l
     command = [*s3.options, *as_options(properties), "run", f"{work}/pipeline.toml"]
     with submit(*command, TMPDIR=str(traces)) as job:
         wait_for(job, "Running report")
-        held = [path for path in traces.rglob("*") if path.is_file() and SECRET.encode() in _content(path)]
+        held = files_with(SECRET, traces)
         result, log = job.communicate()
     assert job.returncode == 0, log[-6000:]
     assert held == []
-    assert any(b"SparkListenerJobStart" in _content(path) for path in traces.rglob("events_*"))
+    assert files_with("SparkListenerJobStart", traces) and not files_with(SECRET, traces)
     assert SECRET not in result + log
     s3.upload(late_news, f"{work}/archive/late.jsonl")
     completed(*command)
@@ -150,11 +153,29 @@ def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, l
     assert_same(tmp_path / "out", local_results)
 
 
-def _content(path):
+def files_with(words, top):
+    """A running job may delete any of them."""
+    found = []
+    for path in (Path(folder, name) for folder, _, names in os.walk(top) for name in names):
+        with suppress(FileNotFoundError):
+            found += [path] if path.is_file() and words.encode() in path.read_bytes() else []
+    return found
+
+
+@contextmanager
+def frozen(job):
+    """Hold a job's driver still, so that it keeps its lock for as long as a test needs."""
+    children = []
+    for child in psutil.Process(job.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            child.suspend()
+            children.append(child)
     try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""
+        yield
+    finally:
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.resume()
 
 
 def test_a_kill_a_rival_and_an_outage_lose_and_double_nothing(server, spark, sample_model, inputs, tmp_path):
@@ -165,12 +186,8 @@ def test_a_kill_a_rival_and_an_outage_lose_and_double_nothing(server, spark, sam
     command = [*server.options, "--master", "local[1,4]", "annotate", *flags]
     with submit(*command, "--piece-characters", "15000") as first:
         wait_for(first, "Annotating")
-        first_ps = psutil.Process(first.pid)
-        for each in first_ps.children(recursive=True):
-            each.suspend()
-        assert "another run" in completed(*command, status=2)["error"]
-        for each in first_ps.children(recursive=True):
-            each.resume()
+        with frozen(first):
+            assert "another run" in completed(*command, status=2)["error"]
         wait_for(first, "2019: published")
         time.sleep(0.05)  # Into the next year's swap.
         kill_tree(first)
