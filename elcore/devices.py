@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Literal
 
 import torch
 
@@ -43,5 +44,9 @@ def threads_for(preset: str) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def has_fast_int8() -> bool:
-    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+def fast_integers() -> Literal["int8", "int16", "float32"]:
+    """Return the type in which this CPU multiplies matrices of small integers fastest."""
+    capabilities = torch.cpu.get_capabilities()
+    if capabilities.get("avx512_vnni"):
+        return "int8"
+    return "int16" if capabilities.get("avx2") else "float32"

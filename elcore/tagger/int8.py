@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from elcore.devices import has_fast_int8
+from elcore.devices import fast_integers
 from elcore.jit import kernel
+from elcore.tagger import int_products
 from elcore.tagger.bilstm import BiLSTM
 from elcore.tagger.embedder import Part
 
@@ -23,15 +24,18 @@ class Int8Linear:
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         steps = weight.detach().abs().amax(1).clamp(min=1e-9) / 127
         self.scale, self.bias = (steps / 127).numpy(), bias.detach().numpy()
-        rounded = (weight.detach() / steps[:, None]).round().T.contiguous()
-        self._weight = rounded.to(torch.int8) if has_fast_int8() else rounded
+        self._rounded = (weight.detach() / steps[:, None]).round().T.contiguous()
+        self._bytes, self._way = self._rounded.to(torch.int8), fast_integers()
+        self._panels = int_products.in_panels(self._bytes.numpy())
 
     def multiply(self, inputs: Tensor, out: Tensor) -> None:
         """Write the int32 product, which is still to be multiplied by `scale` and added to `bias`."""
-        if self._weight.dtype == torch.int8:
-            torch._int_mm(inputs, self._weight, out=out)
+        if self._way == "int8":
+            torch._int_mm(inputs, self._bytes, out=out)
+        elif self._way == "int16":
+            int_products.multiply(inputs.numpy(), self._panels, out.numpy())
         else:  # The sums stay below 2**24, so float32 gives the same integers.
-            out.copy_(inputs.float() @ self._weight)
+            out.copy_(inputs.float() @ self._rounded)
 
 
 class Int8Network:

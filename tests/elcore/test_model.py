@@ -13,7 +13,7 @@ import elcore
 from elcore.errors import InputError
 from elcore.model import Model
 from elcore.scoring import tagging_scores
-from elcore.tagger import int8
+from elcore.tagger import int8, int_products
 from elcore.tagger.context import share_in_document
 from elcore.tagger.transformer import windows
 from elcore.text import Tokenizer
@@ -64,13 +64,13 @@ def test_a_very_long_document_is_covered_to_its_end(trained):
     ]
 
 
-@pytest.mark.parametrize("fast_int8", [True, False])
-def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, fast_int8):
+@pytest.mark.parametrize("way", ["int8", "int16", "float32"])
+def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, way):
     model = trained("nl", "lstm", "crf")[2]
     encoder, tokens = model.tagger.encoder, model.tokenizer(texts_of("nl") * 8)
     parts = [*encoder.embedder.form_parts(tokens), encoder.embedder.mark_part(tokens, None)]
     native = encoder(tokens, None)
-    monkeypatch.setattr(int8, "has_fast_int8", lambda: fast_int8)
+    monkeypatch.setattr(int8, "fast_integers", lambda: way)
     scores = int8.Int8Network(encoder.lstm, encoder.output)(parts, tokens.sentences)
     assert torch.equal(scores, native)
 
@@ -83,6 +83,17 @@ def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, fast_int8)
     expected = encoder.output(torch.cat([reference(sentence)[0] for sentence in inputs]))
     for ours in (scores, encoder.in_floats(parts, tokens.sentences)):
         assert (ours - expected).abs().mean() < 0.01 * expected.abs().mean()
+
+
+def test_integer_products_are_exact_in_every_shape():
+    random = np.random.default_rng(0)
+    for n_rows, n_inputs, n_outputs in [(8, 192, 32), *random.integers(1, 50, (100, 3))]:
+        inputs, weights = (
+            random.integers(-128, 128, shape, np.int8) for shape in ((n_rows, n_inputs), (n_inputs, n_outputs))
+        )
+        out = np.full((n_rows + 1, n_outputs), 7, np.int32)
+        int_products.multiply(inputs, int_products.in_panels(weights), out[:-1])
+        assert (out[:-1] == inputs.astype(int) @ weights).all() and (out[-1] == 7).all()
 
 
 def test_a_word_hears_only_its_other_occurrences_in_its_document():
