@@ -26,6 +26,8 @@ _HDFS = {
     "dfs.replication": "1",
     "dfs.namenode.safemode.extension": "0",
     "dfs.heartbeat.interval": "1",
+    "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",  # Else closing a file takes 0.4 s.
+    "dfs.client.block.write.locateFollowingBlock.retries": "14",
     "dfs.datanode.hostname": "127.0.0.1",
 }
 _YARN = {
