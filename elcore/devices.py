@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Literal
 
 import torch
 
@@ -44,9 +43,9 @@ def threads_for(preset: str) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def fast_integers() -> Literal["int8", "int16", "float32"]:
+def fast_integers() -> torch.dtype:
     """Return the type in which this CPU multiplies matrices of small integers fastest."""
     capabilities = torch.cpu.get_capabilities()
     if capabilities.get("avx512_vnni"):
-        return "int8"
-    return "int16" if capabilities.get("avx2") else "float32"
+        return torch.int8
+    return torch.int16 if capabilities.get("avx2") else torch.float32

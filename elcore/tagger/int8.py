@@ -24,18 +24,18 @@ class Int8Linear:
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         steps = weight.detach().abs().amax(1).clamp(min=1e-9) / 127
         self.scale, self.bias = (steps / 127).numpy(), bias.detach().numpy()
-        self._rounded = (weight.detach() / steps[:, None]).round().T.contiguous()
-        self._bytes, self._way = self._rounded.to(torch.int8), fast_integers()
-        self._panels = int_products.in_panels(self._bytes.numpy())
+        self._weight = (weight.detach() / steps[:, None]).round().T.contiguous().to(fast_integers())
+        if self._weight.dtype == torch.int16:
+            self._weight = torch.from_numpy(int_products.in_panels(self._weight.numpy()))
 
     def multiply(self, inputs: Tensor, out: Tensor) -> None:
         """Write the int32 product, which is still to be multiplied by `scale` and added to `bias`."""
-        if self._way == "int8":
-            torch._int_mm(inputs, self._bytes, out=out)
-        elif self._way == "int16":
-            int_products.multiply(inputs.numpy(), self._panels, out.numpy())
+        if self._weight.dtype == torch.int8:
+            torch._int_mm(inputs, self._weight, out=out)
+        elif self._weight.dtype == torch.int16:
+            int_products.multiply(inputs.numpy(), self._weight.numpy(), out.numpy())
         else:  # The sums stay below 2**24, so float32 gives the same integers.
-            out.copy_(inputs.float() @ self._rounded)
+            out.copy_(inputs.float() @ self._weight)
 
 
 class Int8Network:

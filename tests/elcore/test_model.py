@@ -64,7 +64,7 @@ def test_a_very_long_document_is_covered_to_its_end(trained):
     ]
 
 
-@pytest.mark.parametrize("way", ["int8", "int16", "float32"])
+@pytest.mark.parametrize("way", [torch.int8, torch.int16, torch.float32])
 def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, way):
     model = trained("nl", "lstm", "crf")[2]
     encoder, tokens = model.tagger.encoder, model.tokenizer(texts_of("nl") * 8)
