@@ -145,7 +145,8 @@ def test_s3_gives_the_local_results_and_its_key_is_written_nowhere(s3, inputs, l
         result, log = job.communicate()
     assert job.returncode == 0, log[-6000:]
     assert held == []
-    assert files_with("SparkListenerJobStart", traces) and not files_with(SECRET, traces)
+    assert any(path.name.startswith("events_") for path in files_with("SparkListenerJobStart", traces))
+    assert not files_with(SECRET, traces)
     assert SECRET not in result + log
     s3.upload(late_news, f"{work}/archive/late.jsonl")
     completed(*command)
