@@ -26,7 +26,7 @@ from elcore import devices
 from elcore.corpus import read_examples
 from elcore.model import Model
 from elcore.scoring import tagging_scores
-from elcore.tagger import tagger
+from elcore.tagger import tagger, transformer
 from elcore.text import Spans, Tokens
 from elcore.training.tagging import gold_spans
 
@@ -166,6 +166,7 @@ def transformer_peer(folder: Path) -> None:
     gold, dev_texts = [each.mentions for each in dev], [each.text for each in dev]
     fast = tagging_scores(gold, model.annotate(dev_texts))["f1"]
     devices.fast_float = tagger.fast_float = lambda _: torch.float32
+    transformer.fast_integers = lambda: torch.float32
     exact = tagging_scores(gold, elcore.load(folder).annotate(dev_texts))["f1"]
     print(f"F1 on a third of testa: {100 * fast:.2f}, and {100 * exact:.2f} in float32")
 

@@ -166,6 +166,8 @@ class Tagger(nn.Module):
             tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
         if (folder / _NAME_TYPES).exists():
             tagger.name_types = NameTypes.load(folder / _NAME_TYPES)
+        if isinstance(tagger.encoder, TransformerEncoder):
+            tagger.encoder.may_round = not exact
         return tagger.to(device).eval().requires_grad_(False)
 
 

@@ -12,10 +12,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from elcore.arrays import length_buckets, offsets_of, ranges, rows_of
 from elcore.budget import Budget
-from elcore.devices import mixed_precision
+from elcore.devices import fast_integers, mixed_precision
 from elcore.tagger.cache import SpellingCache
 from elcore.tagger.embedder import apply_exactly
 from elcore.tagger.encoders import Encoder
+from elcore.tagger.int8_layers import round_layers
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.pieces import NO_PIECE, PieceSplitter
 from elcore.tagger.truecasing import Spot, restored_spellings
@@ -29,6 +30,10 @@ _CALL_COST = 150  # What one more call costs in training on a CPU, in pieces of 
 _BATCH_PIECES = {"cpu": 1024, "cuda": 32768}
 # Not cuDNN's kernel, which is compiled anew for each shape.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_PROBE = (
+    "On 3 May , Angela Merkel met the board of Philips in New York . Volgens de Volkskrant sprak Mark Rutte "
+    "( VVD ) gisteren in Den Haag . 新 华 社 报 道 ， 姚 明 在 上 海 。"
+)
 
 
 class TransformerEncoder(Encoder):
@@ -55,6 +60,7 @@ class TransformerEncoder(Encoder):
         self._window = self._positions - len(self._before) - len(self._after)
         self._split = SpellingCache(self._split_anew)
         self._budgets = {kind: Budget(n_pieces) for kind, n_pieces in _BATCH_PIECES.items()}
+        self.may_round = False  # Whether the next reading on a CPU may turn to integers for good.
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
         scores = self.label_scores(tokens)
@@ -72,6 +78,8 @@ class TransformerEncoder(Encoder):
         window = np.searchsorted(cores, first_piece[:-1], side="right") - 1
         by_window = np.searchsorted(window, np.arange(len(starts) + 1))
         device = self.output.weight.device
+        if self.may_round and device.type == "cpu" and fast_integers() != torch.float32:
+            self._round()
 
         def read_windows(batch: np.ndarray, width: int, part: slice) -> tuple[Tensor, np.ndarray]:
             """Return the outputs of the tokens in the windows' cores, and those tokens."""
@@ -94,6 +102,12 @@ class TransformerEncoder(Encoder):
             results += [work(slice(None))] if self.training else budget.spend(np.full(len(batch), width), work)
         outputs, order = zip(*results, strict=True)
         return torch.cat(outputs)[np.argsort(np.concatenate(order), kind="stable")]
+
+    def _round(self) -> None:
+        table = self.splitter(pa.array(_PROBE.split()), _MAX_PIECES)
+        pieces = table[table != NO_PIECE][: self._window]
+        round_layers(self.network, torch.tensor([[*self._before, *pieces, *self._after]]))
+        self.may_round = False
 
     def _pieces(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return all pieces, and the offsets of each token's."""
