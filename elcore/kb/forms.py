@@ -18,7 +18,7 @@ from elcore.kb.statistics import dictionary_of
 from elcore.text.hashing import combine, hash_strings
 
 HAN_SUFFIX = (
-    "特别行政区|(壮族|回族|维吾尔)?自治[区州县]|地区|省|市|县|区|州|镇|乡|共和国"
+    "特别行政区|特区|(壮族|回族|维吾尔)?自治[区州县]|地区|省|市|县|区|州|镇|乡|共和国"
     "|(集团|控股)?(股份)?(有限)?(责任)?公司|集团"
 )
 _LETTERS = {"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "þ": "th", "ð": "d"}  # Which have no accent to drop.
@@ -111,7 +111,8 @@ def plain(keys: pa.Array) -> pa.StringArray:
     changed = replaced(pc.utf8_normalize(keys.filter(odd), "NFKD"), r"[\p{Mn}']", "")
     for letter, usual in _LETTERS.items():
         changed = pc.replace_substring(changed, letter, usual)
-    changed = pc.utf8_trim(replaced(changed, r"[^\pL\pN\pM+#]+", " "), " ")
+    is_ascii = pc.all(pc.string_is_ascii(changed)).as_py()  # Then the class of all letters need not be compiled.
+    changed = pc.utf8_trim(replaced(changed, "[^A-Za-z0-9+#]+" if is_ascii else r"[^\pL\pN\pM+#]+", " "), " ")
     initials = matches(changed, r"^[^ 0-9]( [^ 0-9])+$")
     changed = pc.if_else(initials, pc.replace_substring(changed, " ", ""), changed)
     return pc.replace_with_mask(keys, odd, changed)

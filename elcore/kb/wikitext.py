@@ -11,6 +11,7 @@ from mwparserfromhell.wikicode import Wikicode
 MEDIA = re.compile(r"\.(jpe?g|png|gif|svg|tiff?|og[gav]|webm|pdf)$", re.IGNORECASE)
 _OTHER_NAMESPACE = re.compile(r":?[^\W\d][\w-]*:\S|(category|categorie|kategorie):", re.IGNORECASE)
 _HIDDEN_TAGS = {"ref", "references", "table", "gallery", "imagemap", "math", "timeline", "score", "syntaxhighlight"}
+_FOOTNOTE = re.compile(r"<ref(?: [^<>]*)?(?<!/)>[^<]*</ref>")
 _MARKUP = re.compile(r"'{2,}|__[A-Z]+__")
 _LINK_TRAIL = re.compile(r"[a-zà-öø-ÿß]+")
 
@@ -33,6 +34,7 @@ _PREFERRED_VARIANTS = ("zh-cn", "zh-hans", "zh-sg", "zh")
 
 def parse(wikitext: str) -> Wikicode:
     """Parse a page, with the Chinese wikis' `-{zh-cn:...;zh-tw:...}-` replaced by its Simplified form."""
+    wikitext = _FOOTNOTE.sub("<ref/>", wikitext)  # They show nothing, and their templates are slow to parse.
     for _ in range(3):  # Inner ones first.
         wikitext = _CONVERSION.sub(_converted, wikitext)
     return mwparserfromhell.parse(wikitext, skip_style_tags=True)

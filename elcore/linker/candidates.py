@@ -29,6 +29,9 @@ _HAN, _PROVINCE = r"^\p{Han}", "..(省|州|自治区|共和国)$"
 _INDIRECT = [WAYS.index(way) for way in ("surname", "irregular", "derived")]  # Only the known are named so.
 _SHORT_NAME = r"^(\P{Han}{0,3}|\p{Han})$"
 _TWO_CHARACTERS = r"^\p{Han}{2}$"  # As most Chinese cities have, and most words.
+_TOWN_SUFFIXES = "市县区镇"
+_IN_FULL = 0.1  # How often a Chinese town has its suffix, for each time that it has none.
+_MOST_MISSED = 2.5  # In log odds.
 _LONG_NAME = r"\S{2} .*\S{3}|\p{Han}{4}"
 
 Features = dict[str, np.ndarray]
@@ -213,7 +216,24 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
         * (pairs["is_acronym"] == 0)
         * unlabelled,
         "long_name": name_matches(_LONG_NAME) & is_spelled,
+        "never_in_full": _full_names_missed(kb, keys, pairs) * unlabelled,
     }
+
+
+def _full_names_missed(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> np.ndarray:
+    """Return by how much, on a log scale, the archive has a Chinese town's full name too seldom for its short one.
+
+    One that often has 长征 but never 长征镇 means the Long March.
+    """
+    short = np.flatnonzero(matches(keys, _TWO_CHARACTERS))
+    n_full, has_full = np.zeros(len(keys)), np.zeros(len(pairs), np.bool_)
+    for suffix in _TOWN_SUFFIXES if len(short) else ():
+        full = pc.binary_join_element_wise(keys.take(short), suffix, "")
+        n_full[short] += kb.usage.numbers("archive_count", kb.usage.find(full))
+        towns = _pairs(kb.names, short, kb.names.find(full))
+        has_full |= np.isin(pair_keys(pairs["name"], pairs["entity"]), pair_keys(towns["name"], towns["entity"]))
+    expected = _IN_FULL * kb.usage.numbers("archive_count", kb.usage.find(keys))
+    return np.log((expected + 1) / (n_full + 1)).clip(0, _MOST_MISSED)[pairs["name"]] * has_full
 
 
 def _nil_features(usage: AliasIndex, rows: np.ndarray) -> Features:

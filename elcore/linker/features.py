@@ -68,6 +68,7 @@ DEFAULT_WEIGHTS = {
     "usual_type": 1.0,
     "too_frequent": -0.7,
     "frequent_spelling": -2.0,
+    "never_in_full": -2.5,
     # Overlap with the description
     "characters": 0.3,
     "words": 1.5,

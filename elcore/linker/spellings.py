@@ -24,7 +24,9 @@ def bare_names(spellings: pa.Array, aliases: AliasIndex) -> tuple[pa.Array, np.n
     hyphenated = pc.match_substring(spellings, "-").to_numpy(zero_copy_only=False)
     hyphenated[hyphenated] = aliases.find(alias_keys(spellings.filter(hyphenated))) < 0
     written = spellings.filter(hyphenated)
-    joined = pc.replace_substring(replaced(written, _BROKEN_WORD, r"\1\2"), "- ", "-")
+    broken = pc.match_substring(written, "- ")
+    mended = pc.replace_substring(replaced(written.filter(broken), _BROKEN_WORD, r"\1\2"), "- ", "-")
+    joined = pc.replace_with_mask(written, broken, mended)
     names = replaced(joined, _COMPOUND, r"\1")
     in_compound = np.zeros(len(spellings), np.bool_)
     in_compound[hyphenated] = pc.not_equal(names, joined).to_numpy(zero_copy_only=False)

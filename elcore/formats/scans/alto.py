@@ -55,20 +55,22 @@ class _Reader:
 
     def _read_line(self, line: Element, name: str | None) -> None:
         words, ranges, before = self.page.words, self.page.ranges, LINE
-        contents = words.contents
+        contents, space, string = words.contents, self._space, self._string
         for child in line:
-            tag, start = child.tag, len(contents)
-            if tag == self._space:
+            tag = child.tag
+            if tag == space:
                 before = before or SPACE
                 continue
-            if tag == self._string and (content := child.get("CONTENT", "").strip()):
-                part = child.get("SUBS_TYPE")
+            start = len(contents)
+            # lxml would encode each name anew if it were not bytes.
+            if tag == string and (content := child.get(b"CONTENT", "").strip()):
+                part = child.get(b"SUBS_TYPE")
                 half = Half(part == "HypPart1", child.get("SUBS_CONTENT")) if part in ("HypPart1", "HypPart2") else None
                 words.add(content, before, _box(child, line, name) if name else None, half)
                 before = self._without_space
             elif tag == self._hyphen and before != LINE:
                 contents[-1] = contents[-1].rstrip(HYPHENS) + "-"
-            ranges[child.get("ID", "")] = range(start, len(contents))
+            ranges[child.get(b"ID", "")] = range(start, len(contents))
 
 
 def _box(string: Element, line: Element, name: str) -> Box | None:
