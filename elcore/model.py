@@ -112,9 +112,9 @@ class Model:
         """The tagger's types, and then those that only rules give."""
         return self.rules.types if self.rules else self.tagger.architecture.types
 
-    def find(self, tokens: Tokens) -> tuple[Spans, np.ndarray]:
-        """Return the mentions and their scores, before any rule."""
-        spans, scores = self.tagger.tag(tokens, self._turn)
+    def find(self, tokens: Tokens, wanted: Spans | None = None) -> tuple[Spans, np.ndarray]:
+        """Return the mentions and their scores, before any rule. The `wanted` spans are sure to be read."""
+        spans, scores = self.tagger.tag(tokens, self._turn, wanted)
         if not self.linker:
             return spans, scores
         with self._turn:
@@ -161,7 +161,7 @@ class Model:
         if "mentions" in about.schema.names:
             spans, scores = _as_spans(about["mentions"], tokens, origins, types)
         else:
-            spans, scores = self.find(tokens)
+            spans, scores = self.find(tokens, matches if self.rules else None)
             if self.rules:
                 spans, scores, on_mentions = self.rules.respan(tokens, matches, spans, scores)
                 fired.append(on_mentions)

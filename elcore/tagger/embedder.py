@@ -200,7 +200,10 @@ class Embedder(nn.Module):
         return parts
 
     def mark_part(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Part:
-        return self.marks(self.marks.rows(self.featurizer.marks(tokens, dictionary)))
+        return self.part_of_marks(self.featurizer.marks(tokens, dictionary))
+
+    def part_of_marks(self, marks: np.ndarray) -> Part:
+        return self.marks(self.marks.rows(marks))
 
     def forward(self, tokens: Tokens) -> Tensor:
         """Return [tokens, width], without regard to each token's neighbours."""

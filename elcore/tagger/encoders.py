@@ -10,7 +10,7 @@ from elcore.arrays import rows_of
 from elcore.tagger.bilstm import BiLSTM
 from elcore.tagger.embedder import Embedder, Part, PieceVectors, add_up, dropped
 from elcore.tagger.featurizer import Featurizer
-from elcore.tagger.int8 import Int8Network
+from elcore.tagger.int8 import Int8Network, rounded_inputs
 from elcore.text import PhraseMatcher, Tokens
 
 _WINDOW = np.arange(-2, 3)
@@ -82,11 +82,20 @@ class LstmEncoder(FeatureEncoder):
         return super().train(mode)
 
     def forward(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> Tensor:
-        parts = [*self.embedder.form_parts(tokens), self.embedder.mark_part(tokens, dictionary)]
         if self.training or self.output.weight.is_cuda:
+            parts = [*self.embedder.form_parts(tokens), self.embedder.mark_part(tokens, dictionary)]
             return self.in_floats(parts, tokens.sentences)
+        return self.in_integers(self.rounded(tokens, dictionary)[0], tokens.sentences)
+
+    def rounded(self, tokens: Tokens, dictionary: PhraseMatcher | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return each token's vector in 8 bits, and whether it is in a name of the dictionary."""
+        embedder, marks = self.embedder, self.embedder.featurizer.marks(tokens, dictionary)
+        is_listed = embedder.featurizer.in_dictionary(marks) if dictionary else np.zeros(len(tokens), np.bool_)
+        return rounded_inputs([*embedder.form_parts(tokens), embedder.part_of_marks(marks)]), is_listed
+
+    def in_integers(self, inputs: np.ndarray, sentences: np.ndarray) -> Tensor:
         self._int8 = self._int8 or Int8Network(self.lstm, self.output)
-        return self._int8(parts, tokens.sentences)
+        return self._int8(inputs, sentences)
 
     def in_floats(self, parts: list[Part], sentences: np.ndarray) -> Tensor:
         rate = self.dropout if self.training else 0

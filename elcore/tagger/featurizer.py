@@ -104,6 +104,10 @@ class Featurizer:
             columns += [combine(10 + kind, *values) for kind, values in enumerate(kinds)]
         return np.stack(columns, 1)
 
+    def in_dictionary(self, marks: np.ndarray) -> np.ndarray:
+        """Tell from `marks` that were made with a dictionary which tokens are in one of its names."""
+        return marks[:, 2 if len(self.lexicon.phrases) else 1] != ABSENT
+
     @cached_property
     def _phrases(self) -> PhraseMatcher:
         return PhraseMatcher(self.lexicon.phrases["phrase"], self.tokenizer)

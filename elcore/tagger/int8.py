@@ -39,7 +39,7 @@ class Int8Linear:
 
 
 class Int8Network:
-    """Computes `output(lstm(tanh(sum of parts)))`.
+    """Computes `output(lstm(inputs))`, from `rounded_inputs`.
 
     Sentences are laid end to end in lanes that are read side by side, and all arrays are [steps, lanes, ...].
     """
@@ -49,10 +49,11 @@ class Int8Network:
         self._output = Int8Linear(output.weight, output.bias)
         self._directions = [_gate_layer(direction) for direction in (lstm.forwards, lstm.backwards)]
 
-    def __call__(self, parts: list[Part], sentences: np.ndarray) -> Tensor:
+    def __call__(self, inputs: np.ndarray, sentences: np.ndarray) -> Tensor:
+        if not len(inputs):
+            return torch.zeros(0, len(self._output.bias))
         tokens, firsts, lasts = _lay_out(sentences)
-        inputs = np.empty((*tokens.shape, parts[0].table.shape[1]), np.int8)
-        _embed(tuple(part.table.detach().numpy() for part in parts), tuple(part.rows for part in parts), tokens, inputs)
+        inputs = inputs.take(tokens, 0)
         states = np.empty((2, *tokens.shape, self._hidden_width), np.int8)
         self._sweep(self._directions[0], inputs, firsts, states[0], range(len(tokens)))
         self._sweep(self._directions[1], inputs, lasts, states[1], range(len(tokens))[::-1])
@@ -78,6 +79,13 @@ class Int8Network:
             _load(input_words[step], state_words[previous], resets[step], cells, operand_words)
             layer.multiply(operands, products)
             _activate(sums, layer.scale, layer.bias, cells, states[step])
+
+
+def rounded_inputs(parts: list[Part]) -> np.ndarray:
+    """Return `tanh(sum of parts)` for each token, in steps of 1/127."""
+    inputs = np.empty((len(parts[0].rows), parts[0].table.shape[1]), np.int8)
+    _embed(tuple(part.table.detach().numpy() for part in parts), tuple(part.rows for part in parts), inputs)
+    return inputs
 
 
 def _gate_layer(lstm: nn.LSTM) -> Int8Linear:
@@ -111,21 +119,21 @@ def _tanh(x: np.float32) -> np.float32:
 
 
 @kernel
-def _embed(tables: tuple[np.ndarray, ...], rows: tuple[np.ndarray, ...], tokens: np.ndarray, out: np.ndarray) -> None:
-    n_lanes, width = out.shape[1:]
-    totals, inputs = np.empty((n_lanes, width), np.float32), out.reshape(len(out), -1)
+def _embed(tables: tuple[np.ndarray, ...], rows: tuple[np.ndarray, ...], out: np.ndarray) -> None:
+    totals = np.empty((_MAX_LANES, out.shape[1]), np.float32)
     flat = totals.reshape(-1)
-    for step in range(len(tokens)):
+    for first in range(0, len(out), _MAX_LANES):
+        inputs = out[first : first + _MAX_LANES].reshape(-1)
         flat[:] = 0
         for part in range(len(tables)):
-            table, chosen = tables[part], rows[part]
-            for lane in range(n_lanes):
+            table, chosen = tables[part], rows[part][first : first + _MAX_LANES]
+            for token in range(len(chosen)):
                 for k in range(chosen.shape[1]):
-                    row = chosen[tokens[step, lane], k]
-                    for j in range(width):
-                        totals[lane, j] += table[row, j]
-        for j in range(len(flat)):
-            inputs[step, j] = np.int32(np.rint(_ONE * _tanh(flat[j])))
+                    row = chosen[token, k]
+                    for j in range(out.shape[1]):
+                        totals[token, j] += table[row, j]
+        for j in range(len(inputs)):
+            inputs[j] = np.int32(np.rint(_ONE * _tanh(flat[j])))
 
 
 @kernel

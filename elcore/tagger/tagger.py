@@ -12,6 +12,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
+from elcore.arrays import ranges
 from elcore.arrow_files import map_table, write_table
 from elcore.devices import fast_float
 from elcore.tagger.context import share_in_document, width_with_context
@@ -19,6 +20,7 @@ from elcore.tagger.edges import could_be_names, trimmed
 from elcore.tagger.embedder import PieceVectors
 from elcore.tagger.encoders import Encoder, FeatureEncoder, LstmEncoder, WindowEncoder
 from elcore.tagger.featurizer import Featurizer
+from elcore.tagger.gate import Gate, Stretches
 from elcore.tagger.heads import CrfHead, Head, PointerHead
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.name_types import NameTypes
@@ -31,7 +33,7 @@ from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens
 Preset = Literal["crf", "lstm", "transformer"]
 HeadName = Literal["crf", "pointer"]
 _STORED_APART = ("encoder.network.", "spotter.")
-_NAME_TYPES = "name_types.arrow"
+_NAME_TYPES, _GATE = "name_types.arrow", "gate.safetensors"
 _ANY_TIME = nullcontext()
 
 
@@ -72,6 +74,7 @@ class Tagger(nn.Module):
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
         self.use_aliases(None)
         self.name_types: NameTypes | None = None
+        self.gate: Gate | None = None
 
     def _build_encoder(self) -> Encoder:
         plan, pretrained = self.architecture, self.pretrained
@@ -99,22 +102,42 @@ class Tagger(nn.Module):
         return share_in_document(outputs, tokens) if self.architecture.context else outputs
 
     @torch.no_grad()
-    def tag(self, tokens: Tokens, turn: AbstractContextManager[object] = _ANY_TIME) -> tuple[Spans, np.ndarray]:
+    def read(self, tokens: Tokens, wanted: Spans | None = None) -> tuple[Tensor, Stretches]:
+        """Return the head's scores for the tokens that are worth reading. A GPU reads them all."""
+        if self.gate is None or self.training or self.calibration.is_cuda:
+            return self(tokens, self.dictionary), Stretches.everything(tokens)
+        assert isinstance(self.encoder, LstmEncoder)
+        tokens = lower_case_in_capitals(tokens)
+        inputs, is_wanted = self.encoder.rounded(tokens, self.dictionary)
+        if wanted is not None:
+            is_wanted[ranges(wanted.first, wanted.stop)] = True
+        read = self.gate.stretches(tokens, inputs, is_wanted)
+        outputs = self.encoder.in_integers(inputs[read.tokens], read.offsets)
+        return share_in_document(outputs, tokens, read.tokens) if self.architecture.context else outputs, read
+
+    @torch.no_grad()
+    def tag(
+        self, tokens: Tokens, turn: AbstractContextManager[object] = _ANY_TIME, wanted: Spans | None = None
+    ) -> tuple[Spans, np.ndarray]:
         """Return the mentions in order, labelled by index into `architecture.types`, and the probability of each.
 
-        Threads that tag at once must share a lock as their `turn`, since the encoder has caches.
+        Threads that tag at once must share a lock as their `turn`, since the encoder has caches. The gate skips
+        neither a `wanted` span nor a name of the dictionary.
         """
+        nothing = Spans(*np.zeros((3, 0), np.int64)), np.zeros(0, np.float32)
         if not len(tokens):
-            return Spans(*np.zeros((3, 0), np.int64)), np.zeros(0, np.float32)
+            return nothing
         with turn:
-            scores = self(tokens, self.dictionary)
-        scores = scores.cpu()
-        spans, probabilities = self.head.decode(scores, tokens.sentences)
-        spans = trimmed(tokens, spans)
+            scores, read = self.read(tokens, wanted)
+        if not len(scores := scores.cpu()):
+            return nothing
+        among_read, probabilities = self.head.decode(scores, read.offsets)
+        n_skipped = np.arange(len(tokens))[read.tokens][among_read.first] - among_read.first
+        spans = trimmed(tokens, _moved(among_read, n_skipped))
         kept = could_be_names(tokens, spans)
         spans, probabilities = spans.select(kept), probabilities[kept]
         if self.name_types and kept.any():
-            type_scores = self.head.type_scores(scores, spans)
+            type_scores = self.head.type_scores(scores, _moved(spans, -n_skipped[kept]))
             spans, probabilities = self.name_types.decide(tokens, spans, type_scores, probabilities)
         slope, intercept = self.calibration.tolist()
         return spans, (1 / (1 + np.exp(-slope * log_odds(probabilities) - intercept))).astype(np.float32)
@@ -132,6 +155,8 @@ class Tagger(nn.Module):
         self.lexicon.save(folder)
         if self.name_types:
             self.name_types.save(folder / _NAME_TYPES)
+        if self.gate:
+            self.gate.save(folder / _GATE)
         if self.aliases is not None:
             write_table(pa.table({"alias": self.aliases}), folder / "dictionary.arrow")
         if self.pretrained.splitter:
@@ -166,6 +191,8 @@ class Tagger(nn.Module):
             tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
         if (folder / _NAME_TYPES).exists():
             tagger.name_types = NameTypes.load(folder / _NAME_TYPES)
+        if (folder / _GATE).exists():
+            tagger.gate = Gate.load(folder / _GATE)
         if isinstance(tagger.encoder, TransformerEncoder):
             tagger.encoder.may_round = not exact
         return tagger.to(device).eval().requires_grad_(False)
@@ -174,6 +201,10 @@ class Tagger(nn.Module):
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
     clipped = probabilities.astype(np.float64).clip(1e-6, 1 - 1e-6)
     return np.log(clipped / (1 - clipped))
+
+
+def _moved(spans: Spans, by: np.ndarray) -> Spans:
+    return Spans(spans.first + by, spans.stop + by, spans.label)
 
 
 def _load_pretrained(folder: Path, device: torch.device, features: Path | None, exact: bool) -> Pretrained:

@@ -23,6 +23,7 @@ from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.tagger import Architecture, HeadName, Preset, Pretrained, Tagger
 from elcore.text import PhraseMatcher, Tokenizer
 from elcore.training.base import with_types, with_unlabelled_types
+from elcore.training.gating import add_gate
 from elcore.training.layouts import Layouts, sentences_of
 from elcore.training.presets import FROZEN_SHARE, PRESETS
 from elcore.training.silver import as_documents
@@ -65,7 +66,9 @@ class Recipe:
 def train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None = None) -> tuple[Model, Progress]:
     """Train the tagger and, given a KB and link labels, the linker with it."""
     with threads_for(recipe.preset):
-        return _train(recipe, report, checkpoint)
+        model, progress = _train(recipe, report, checkpoint)
+        add_gate(model.tagger, [each.text for each in (*recipe.train, *recipe.silver, *recipe.dev)], report)
+    return model, progress
 
 
 def _train(recipe: Recipe, report: Callable[[str], None], checkpoint: Path | None) -> tuple[Model, Progress]:
@@ -192,7 +195,8 @@ def _new_tagger(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
 def _train_spotter(recipe: Recipe, report: Callable[[str], None]) -> Tagger:
     epochs = _shared_epochs(recipe, PRESETS["lstm"].schedule.epochs)
     small = replace(recipe, preset="lstm", head="crf", kb=None, epochs=epochs)
-    model, _ = train(small, lambda line: report(f"Spotter for text without capitals: {line}"))
+    with threads_for(small.preset):
+        model, _ = _train(small, lambda line: report(f"Spotter for text without capitals: {line}"), None)
     return model.tagger.requires_grad_(False)
 
 

@@ -14,6 +14,7 @@ from elcore.devices import threads_for
 from elcore.model import Model
 from elcore.model_folder import is_model
 from elcore.tagger.tagger import Tagger
+from elcore.training.gating import add_gate
 from jobs.commands import run_command
 from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.shared.summary import progress
@@ -78,6 +79,7 @@ def main() -> None:
         compute_features(data, work, language)
         with threads_for("lstm"):
             tagger = train_student(data, language, gather(data, work, language), progress)
+            add_gate(tagger, silver.running_texts(data, language), progress)
         _save(tagger, arguments.out / language, compact=True)
 
 

@@ -12,6 +12,7 @@ from elcore.mentions import Mention
 from elcore.model import Model
 from elcore.text import Tokenizer
 from elcore.text.name_rich import SENTENCES, name_rich_sentences
+from elcore.training.gating import spread_sample
 
 WHOLE = -1
 # For each language, its files and how many of their sentences are labelled: those richest in rare names.
@@ -27,6 +28,7 @@ TEXTS = {
 }
 _SENTENCES_PER_NAME = 2
 _AT_ONCE = 500
+_EACH_SOURCE = 2_500_000  # In characters.
 
 
 def read_texts(data: Path, pattern: str) -> list[str]:
@@ -35,6 +37,11 @@ def read_texts(data: Path, pattern: str) -> list[str]:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             texts += [json.loads(line)["text"] for line in lines]
     return texts
+
+
+def running_texts(data: Path, language: str) -> list[str]:
+    """Return whole texts, of each source about as much at most."""
+    return [text for pattern in TEXTS[language] for text in spread_sample(read_texts(data, pattern), _EACH_SOURCE)]
 
 
 def chosen_texts(data: Path, language: str) -> Iterator[str]:

@@ -109,7 +109,7 @@ def fail_above(limit, size_of, function):
 def test_without_memory_a_batch_is_halved(trained, monkeypatch):
     _, folder, roomy = trained("nl", "lstm", "crf")
     model = elcore.load(folder)
-    monkeypatch.setattr(model.tagger, "tag", fail_above(4, lambda tokens, _: len(tokens.texts), model.tagger.tag))
+    monkeypatch.setattr(model.tagger, "tag", fail_above(4, lambda tokens, *_: len(tokens.texts), model.tagger.tag))
     assert model.annotate(texts_of("nl")) == roomy.annotate(texts_of("nl"))
 
 

@@ -13,7 +13,7 @@ import elcore
 from elcore.errors import InputError
 from elcore.model import Model
 from elcore.scoring import tagging_scores
-from elcore.tagger import int8, int_products
+from elcore.tagger import int8, int8_layers, int_products
 from elcore.tagger.context import share_in_document
 from elcore.tagger.transformer import windows
 from elcore.text import Tokenizer
@@ -71,7 +71,7 @@ def test_integer_arithmetic_follows_torchs_lstm(trained, monkeypatch, way):
     parts = [*encoder.embedder.form_parts(tokens), encoder.embedder.mark_part(tokens, None)]
     native = encoder(tokens, None)
     monkeypatch.setattr(int8, "fast_integers", lambda: way)
-    scores = int8.Int8Network(encoder.lstm, encoder.output)(parts, tokens.sentences)
+    scores = int8.Int8Network(encoder.lstm, encoder.output)(int8.rounded_inputs(parts), tokens.sentences)
     assert torch.equal(scores, native)
 
     reference = torch.nn.LSTM(encoder.width, encoder.lstm.forwards.hidden_size, bidirectional=True)
@@ -94,6 +94,32 @@ def test_integer_products_are_exact_in_every_shape():
         out = np.full((n_rows + 1, n_outputs), 7, np.int32)
         int_products.multiply(inputs, int_products.in_panels(weights), out[:-1])
         assert (out[:-1] == inputs.astype(int) @ weights).all() and (out[-1] == 7).all()
+
+
+@pytest.mark.parametrize("way", [torch.int8, torch.int16])
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_a_rounded_layer_follows_the_exact_one_although_some_inputs_are_huge(monkeypatch, way, n_threads):
+    for module in int8, int8_layers:
+        monkeypatch.setattr(module, "fast_integers", lambda: way)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: n_threads)
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(64, 40).requires_grad_(False), torch.randn(3, 200, 64)
+    inputs[..., 5] *= 100
+    layer.weight[:, 5] /= 100
+    found = int8_layers.RoundedLayer(layer, inputs.abs().amax((0, 1)))(inputs)
+    assert (found - layer(inputs)).norm() < 0.04 * layer(inputs).norm()
+
+
+@pytest.mark.parametrize(("max_error", "is_rounded"), [(0.1, True), (0.0, False)])
+def test_a_transformer_keeps_its_floats_if_rounding_changes_too_much(trained, monkeypatch, max_error, is_rounded):
+    _, folder, _ = trained("nl", "transformer", "crf")
+    monkeypatch.setattr(int8_layers, "_MAX_ERROR", max_error)
+    monkeypatch.setattr("elcore.tagger.transformer.fast_integers", lambda: torch.int16)
+    model, floats = elcore.load(folder), elcore.load(folder)
+    floats.tagger.encoder.may_round = False
+    found, expected = (each.annotate(texts_of("nl")) for each in (model, floats))
+    assert (found != expected) == is_rounded
+    assert tagging_scores(expected, found)["f1"] > 0.98
 
 
 def test_a_word_hears_only_its_other_occurrences_in_its_document():

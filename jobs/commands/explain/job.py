@@ -57,10 +57,10 @@ def run(settings: ExplainSettings) -> ExplainSummary:
     if linker is None and (book is None or settings.mention):
         raise InputError(f"{settings.model or 'The starter'}: has no knowledge base. Pass --kb.")
     tokens = model.tokenizer([settings.text])
-    spans, scores = model.find(tokens)
+    matches = book.match(tokens, pa.array([settings.date], pa.string())) if book else None
+    spans, scores = model.find(tokens, matches)
     fired, ruled = [], {}
-    if book:
-        matches = book.match(tokens, pa.array([settings.date], pa.string()))
+    if book and matches is not None:
         spans, scores, on_mentions = book.respan(tokens, matches, spans, scores)
         entities, link_scores = model.link(tokens, spans, [settings.date], [settings.collection])
         relinked, _, on_links = book.relink(tokens, matches, spans, entities, link_scores)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from elcore.kb import KnowledgeBase
+from elcore.kb import KnowledgeBase, statistics
 from elcore.kb.entities import SCHEMA, clean, make_entity
 from elcore.kb.search import hash_ranges
 from elcore.linker.learning import count_meanings
@@ -171,6 +171,15 @@ def test_a_new_entity_is_linked_although_the_archive_knew_its_name_as_nil(kb):
     for new in extended.with_meanings(meanings), extended.succeeding(kb.with_meanings(meanings)):
         ((_, entity_id, score),) = links(new, text)
         assert (entity_id, score > 0.9) == ("Jan Smeets", True)
+
+
+@pytest.mark.parametrize(("n_in_full", "expected"), [(0, None), (20, "Changzheng")])
+def test_a_frequent_word_is_not_the_town_that_the_archive_never_names_in_full(n_in_full, expected):
+    kb = kb_of([*ENTITIES, place("Changzheng", 2_000_000, "长征", "长征镇")])
+    documents = pa.table({"text": ["长征精神。"] * 200 + ["他在长征镇。"] * n_in_full})
+    counts = statistics.count_archive(documents, kb.names, Tokenizer("zh"))
+    kb = kb.with_statistics(statistics.summarize(counts), kb.counted)
+    assert links(kb, "他说到[长征|LOC]。", "zh")[0][1] == expected
 
 
 @pytest.mark.parametrize("largest", [50, 2**64 - 1])
