@@ -48,7 +48,7 @@ _MONTHS = {
 _CHINESE_DIGITS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 _CHINESE_TENS = re.compile(r"(\d?)十(\d?)")
 _YEAR = r"(1\d{3}|20\d\d)"
-_TIMESTAMP = re.compile(rf"{_YEAR}-\d\d-\d\d[T ]")
+_BEFORE_TIME = re.compile(rf"{_YEAR}-\d\d-\d\d(?=[T ])|[A-Za-z]{{3}}, \d\d? [A-Za-z]{{3}} {_YEAR}(?= \d\d:\d\d)")
 _YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}\s*[-/.年_ ]\s*(\d\d?)(?![\d:])(?:\s*[-/.月_ ]\s*(\d\d?)(?![\d:]))?")
 _YEAR_LAST = re.compile(rf"(?<![\d:])(\d\d?)\s*([-/._ ])\s*(\d\d?)\s*[-/._ ]\s*{_YEAR}(?!\d)")
 _MONTH_YEAR = re.compile(rf"(\d\d?)[-/.]{_YEAR}")
@@ -130,13 +130,14 @@ def _with_time(text: str) -> dt.datetime | None:
     if clock is None:
         return None
     hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
-    return _EPOCH_START + dt.timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
+    return _EPOCH_START + dt.timedelta(0, 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0))
 
 
 def _readings(value: object) -> Readings:
     if isinstance(value, str):
-        # Without its time, a timestamp is nearly always in the cache.
-        return _parse_text(value[:10] if _TIMESTAMP.match(value) else value[:100])
+        # Without its time, an ISO or RSS timestamp is nearly always in the cache.
+        day = _BEFORE_TIME.match(value)
+        return _parse_text(day[0] if day else value[:100])
     if isinstance(value, dt.date):
         return {"": _date(value.year, value.month, value.day)}
     if isinstance(value, int | float) and not isinstance(value, bool):

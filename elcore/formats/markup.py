@@ -4,11 +4,12 @@ import codecs
 import html
 import io
 import re
+import threading
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from html.entities import html5
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from lxml import etree
 
@@ -50,7 +51,7 @@ _BLOCKS = _PARAGRAPHS | tags(
     "block bq byline byttl credit dateline distributor fn media media-caption media-producer note story.date tagline"
 )
 _HTML = Vocabulary(_BLOCKS, _INLINE, tags("script style head template noscript rt rp"))
-_SPACES = re.compile(r"[ \t\r\n]+")
+_SPACES = re.compile("  +")
 _BLOCK_EDGE, _LINE_BREAK = "\ud800", "\ud801"  # Lone surrogates, which no parsed text holds.
 _MAX_HTML_STEPS = 10**9
 _ENTITY = re.compile(rb"&(\w{2,32};)")
@@ -145,12 +146,23 @@ def strip_html(text: str) -> str:
         return html.unescape(text)
     if text.count("<") > MAX_XML_NODES:
         raise LimitError(f"over the limit of {MAX_XML_NODES:,} tags; split the document")
-    # The parser's events are taken as they come, since its tree stops at `</html>` and at a depth of 2,048.
-    # For each end tag it searches all open ones.
-    shown = _ShownText(max_depth=_MAX_HTML_STEPS // (1 + text.count("</")))
-    parser = etree.HTMLParser(target=shown, encoding="utf-8", no_network=True, huge_tree=True, recover=True)
-    parser.feed(text.encode())
-    return parser.close()
+    parser = _html_parser(threading.get_ident())
+    parser.target.begin(max_depth=_MAX_HTML_STEPS // (1 + text.count("</")))  # Each end tag searches all open ones.
+    try:
+        parser.feed(text.encode())
+        return parser.close()
+    except BaseException:
+        _html_parser.cache_clear()  # It is left halfway through the text.
+        raise
+
+
+@lru_cache(16)
+def _html_parser(thread: int) -> Any:
+    """Making a parser takes longer than reading a news item, so each thread keeps one.
+
+    Its events are taken as they come, since its tree stops at `</html>` and at a depth of 2,048.
+    """
+    return etree.HTMLParser(target=_ShownText(), encoding="utf-8", no_network=True, huge_tree=True, recover=True)
 
 
 @dataclass(slots=True)
@@ -163,11 +175,13 @@ class _OpenTag:
 class _ShownText:
     """A parser's target that collects the text."""
 
-    def __init__(
-        self, skip: Container[str] = (), vocabulary: Vocabulary = _HTML, max_depth: int = MAX_XML_NODES
-    ) -> None:
-        self._skip, self._max_depth = skip, max_depth
+    def __init__(self, skip: Container[str] = (), vocabulary: Vocabulary = _HTML) -> None:
+        self._skip = skip
         self._blocks, self._inline, self._hidden = vocabulary
+        self.begin(MAX_XML_NODES)
+
+    def begin(self, max_depth: int) -> None:
+        self._max_depth = max_depth
         self._pieces: list[str] = []
         self._open = [_OpenTag(is_inline=False, is_hidden=False, has_running_text=False)]
         self._after_unknown = False
@@ -204,6 +218,7 @@ class _ShownText:
         self._pieces.append(text)
 
     def close(self) -> str:
-        text = _SPACES.sub(" ", "".join(self._pieces))
+        text = "".join(self._pieces).replace("\t", " ").replace("\r", " ").replace("\n", " ")
+        text = _SPACES.sub(" ", text)
         text = text.replace(" " + _LINE_BREAK, _LINE_BREAK).replace(_LINE_BREAK + " ", _LINE_BREAK)
         return PARAGRAPH_BREAK.join(filter(None, map(str.strip, text.replace(_LINE_BREAK, "\n").split(_BLOCK_EDGE))))

@@ -175,7 +175,7 @@ def test_a_new_entity_is_linked_although_the_archive_knew_its_name_as_nil(kb):
 
 @pytest.mark.parametrize(("n_in_full", "expected"), [(0, None), (20, "Changzheng")])
 def test_a_frequent_word_is_not_the_town_that_the_archive_never_names_in_full(n_in_full, expected):
-    kb = kb_of([*ENTITIES, place("Changzheng", 2_000_000, "长征", "长征镇")])
+    kb = kb_of([*ENTITIES, place("Changzheng", 20_000_000, "长征", "长征镇")])
     documents = pa.table({"text": ["长征精神。"] * 200 + ["他在长征镇。"] * n_in_full})
     counts = statistics.count_archive(documents, kb.names, Tokenizer("zh"))
     kb = kb.with_statistics(statistics.summarize(counts), kb.counted)
