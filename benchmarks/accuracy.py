@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from timed_jobs import YEARMARK, data_folder
+from timed_jobs import YEARMARK, data_folder, write_documents
 
 import elcore
 from elcore.corpus import Example, read_examples
@@ -63,6 +63,8 @@ class Bench:
         return out
 
     def model(self, name: str, preset: str, seed: int) -> Path:
+        if preset == "no-labels":
+            return self.distilled_without_labels(name, seed)
         features = self.features(name)
         options = ["--features", features] if features else []
         if preset == "distilled":
@@ -70,6 +72,19 @@ class Bench:
             return self.build("distill", name, f"{preset}-{seed}", "--seed", seed, *options)
         options += ["--language", SETS[name].language, "--preset", preset]
         return self.build("train", name, f"{preset}-{seed}", "--seed", seed, *options)
+
+    def distilled_without_labels(self, name: str, seed: int) -> Path:
+        """The student gets the archive and the bare text of the training file."""
+        out, archive = self.work / f"{name}-no-labels-{seed}", self.work / f"{name}-text"
+        if not out.exists():
+            teacher = self.work / f"{name}-transformer-0"
+            teacher = teacher if teacher.exists() else self.model(name, "transformer", 0)
+            shutil.copytree(self.data / SETS[name].archive, archive, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            archive.chmod(0o755)
+            examples = read_examples(self.data / name / SETS[name].train)
+            write_documents(archive / "train.jsonl", ({"text": as_typed(each).text} for each in examples))
+            yearmark("distill", "--teacher", teacher, "--archive", archive, "--seed", seed, "--out", out)
+        return out
 
     def build(self, command: str, name: str, variant: str, *options: object) -> Path:
         out, folder = self.work / f"{name}-{variant}", self.data / name
@@ -159,7 +174,7 @@ if __name__ == "__main__":
     parser.add_argument("table", choices=("presets", "ablation"))
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--presets", nargs="+", choices=("crf", "lstm", "distilled", "transformer"))
+    parser.add_argument("--presets", nargs="+", choices=("crf", "lstm", "distilled", "no-labels", "transformer"))
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     {"presets": presets, "ablation": ablation}[arguments.table](Bench(data_folder("."), arguments.work), arguments)
