@@ -47,9 +47,9 @@ def standalone_cluster(folder):
     }
     with ExitStack() as stack:
 
-        def start(name, main, ready, *arguments):
+        def start(name, main, ready, host, *arguments):
             command = [f"{launch['SPARK_HOME']}/bin/spark-class", f"org.apache.spark.deploy.{main}"]
-            command += ["--host", "127.0.0.1", "--webui-port", "0", *arguments]
+            command += ["--host", host, "--webui-port", "0", *arguments]
             log = folder / f"{name}.log"
             with log.open("w") as file:
                 process = subprocess.Popen(command, cwd=folder, env=environment, stdout=file, stderr=file)
@@ -60,11 +60,11 @@ def standalone_cluster(folder):
                 time.sleep(0.1)
             return process
 
-        start("master", "master.Master", "ALIVE", "--port", str(port))
+        start("master", "master.Master", "ALIVE", "127.0.0.1", "--port", str(port))
         size = ["--cores", "2", "--memory", "2g"]
         workers = [
-            start(name, "worker.Worker", "Successfully registered", *size, "--work-dir", folder / name, url)
-            for name in ("worker-1", "worker-2")
+            start(host, "worker.Worker", "Successfully registered", host, *size, "--work-dir", folder / host, url)
+            for host in ("127.0.0.1", "localhost")  # Spark starts a speculative copy only under another host name.
         ]
         properties = LOOPBACK | {
             "spark.sql.shuffle.partitions": "2",

@@ -10,9 +10,10 @@ from functools import cache
 import pyarrow as pa
 
 from elcore.formats.documents import Row, read_documents, record_reader
+from elcore.formats.read_ahead import reading_ahead
 from elcore.formats.records import ArchiveFile, ReadOptions, Record, Share
 from elcore.formats.sources import file_format
-from elcore.formats.streams import Opener, uncompressed_name
+from elcore.formats.streams import Opener, open_local, uncompressed_name
 
 SCHEMA = pa.schema(
     {
@@ -113,7 +114,12 @@ class TaskReader:
 
     def __call__(self, numbers: Iterable[pa.RecordBatch]) -> Batches:
         tasks = (pickle.loads(zlib.decompress(self._tasks[n])) for batch in numbers for n in batch[0].to_pylist())
-        yield from self._work(batch for task in tasks for batch in self._read(task, self._options, self._opener))
+        yield from self._work(batch for task in tasks for batch in self._batches(task))
+
+    def _batches(self, task: Task) -> Batches:
+        remote = [] if self._opener is open_local else [file for file, _ in task]
+        with reading_ahead(remote, self._opener) as opener:
+            yield from self._read(task, self._options, opener)
 
 
 def _weight(file: ArchiveFile, options: ReadOptions) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-HADOOP, SPARK_3 = "3.5.0", "3.5.10"
+HADOOP, SPARK_3, HADOOP_OF_SPARK_3 = "3.5.0", "3.5.10", "3.3.4"
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "yearmark-tests")
 _DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 _POM = """<project><modelVersion>4.0.0</modelVersion>

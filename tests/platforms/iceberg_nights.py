@@ -11,7 +11,7 @@ from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.spark.session import spark_session
 from tests.standalone import published
 
-archive, model = sys.argv[1:]
+archive, model, server = sys.argv[1:]
 spark = spark_session("local[2]")
 
 
@@ -66,4 +66,4 @@ assert in_table() == after
 with pytest.raises(InputError, match="is not a copy of"):
     night(table="lake.db.news")
 with pytest.raises(InputError, match="belongs to an Iceberg table"):
-    night(archive="lake/db/news/data")
+    night(archive=f"{server}/lake/db/news/data")

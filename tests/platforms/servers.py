@@ -54,7 +54,7 @@ class Hadoop:
             self._configuration.set(key, value)
         self._hdfs = self._hadoop.hdfs.MiniDFSCluster.Builder(self._configuration).build()
         self.root = self._hdfs.getFileSystem().getUri().toString()
-        self.options = as_options(LOOPBACK)
+        self.properties, self.options = {}, as_options(LOOPBACK)
 
     def start_yarn(self):
         """Return the variables that lead to it."""
@@ -153,9 +153,10 @@ class S3:
             "access.key": "tests",
             "secret.key": SECRET,
         }
-        properties = {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()}
-        properties["spark.driver.extraClassPath"] = os.pathsep.join(jars(f"org.apache.hadoop:hadoop-aws:{HADOOP}"))
-        self.options = as_options(LOOPBACK | properties)
+        self.properties = {f"spark.hadoop.fs.s3a.{key}": value for key, value in s3a.items()}
+        connector = os.pathsep.join(jars(f"org.apache.hadoop:hadoop-aws:{HADOOP}"))
+        class_paths = {f"spark.{role}.extraClassPath": connector for role in ("driver", "executor")}
+        self.options = as_options(LOOPBACK | self.properties | class_paths)
 
     def start(self):
         user = {"name": "tests", "credentials": [{"accessKey": "tests", "secretKey": SECRET}], "actions": ["Admin"]}

@@ -23,7 +23,7 @@ from jobs.spark.jvm import FLAGS
 from jobs.storage import locate
 from jobs.storage.local import LocalFileSystem
 from tests.platforms.servers import SECRET
-from tests.standalone import ROOT, as_options, completed, kill_tree, published, submit, wait_for
+from tests.standalone import ROOT, as_options, completed, kill_tree, published, standalone_cluster, submit, wait_for
 
 SAMPLE = ROOT / "jobs/sample/nl"
 PIPELINE = """
@@ -90,12 +90,16 @@ def assert_same(out, expected):
 
 
 def on_yarn(folder, mode):
-    """Packing torch takes minutes, so dependencies come by path. The packed Python does not see the checkout."""
-    write_environment(folder / "environment.tar.gz", [])
-    properties = {
-        "spark.yarn.dist.archives": f"{folder}/environment.tar.gz#environment",
-        "spark.executorEnv.PYTHONPATH": site.getsitepackages()[0],
-        "spark.yarn.appMasterEnv.PYTHONPATH": site.getsitepackages()[0],
+    """Packing torch takes minutes, so dependencies come by path, unless YEARMARK_PACKED names the output of `pack`.
+
+    The packed Python does not see the checkout.
+    """
+    packed, by_path = os.environ.get("YEARMARK_PACKED"), {}
+    if not packed:
+        write_environment(packed := folder / "environment.tar.gz", [])
+        by_path = {f"spark.{env}.PYTHONPATH": site.getsitepackages()[0] for env in ("executorEnv", "yarn.appMasterEnv")}
+    properties = by_path | {
+        "spark.yarn.dist.archives": f"{packed}#environment",
         "spark.yarn.appMasterEnv.SPARK_LOCAL_IP": "127.0.0.1",
         "spark.yarn.jars": f"local:{site.getsitepackages()[0]}/pyspark/jars/*",
         "spark.executor.instances": 2,
@@ -199,10 +203,39 @@ def test_a_kill_a_rival_and_an_outage_lose_and_double_nothing(server, spark, sam
         second.communicate()
     completed(*command)
     server.download(f"{work}/out", tmp_path / "remote")
-    annotate.run(
-        AnnotateSettings(archive=str(inputs / "archive"), model=str(sample_model), out=str(tmp_path / "local"))
-    )
-    assert published(tmp_path / "remote") == published(tmp_path / "local")
+    assert published(tmp_path / "remote") == annotated_locally(inputs, sample_model, tmp_path)
+
+
+def test_a_speculative_copy_of_a_writing_task_doubles_nothing(server, spark, sample_model, inputs, tmp_path):
+    """The first attempt of one task stalls in the model, so that Spark starts a copy on the other worker."""
+    work, events = f"{server.root}/speculation", tmp_path / "events"
+    server.upload(inputs / "archive", f"{work}/archive")
+    events.mkdir()
+    properties = {
+        "spark.speculation": "true",
+        "spark.speculation.quantile": 0.5,
+        "spark.speculation.multiplier": 1,
+        "spark.speculation.efficiency.enabled": "false",
+        "spark.speculation.task.duration.threshold": "1s",
+        "spark.python.daemon.module": "stalling_daemon",
+        "spark.executorEnv.PYTHONPATH": Path(__file__).parent / "stalling",
+        "spark.eventLog.enabled": "true",
+        "spark.eventLog.compress": "false",
+        "spark.eventLog.dir": events,
+    }
+    flags = ["--archive", f"{work}/archive", "--model", sample_model, "--out", f"{work}/out"]
+    with standalone_cluster(tmp_path / "cluster") as cluster:
+        completed(*server.options, *cluster.options, *as_options(properties), "annotate", *flags)
+    logged = [json.loads(line) for path in events.rglob("events_*") for line in path.read_text().splitlines()]
+    copies = [each for each in logged if each["Event"] == "SparkListenerTaskEnd" and each["Task Info"]["Speculative"]]
+    assert any(each.get("Task Metrics", {}).get("Output Metrics", {}).get("Records Written") for each in copies)
+    server.download(f"{work}/out", tmp_path / "remote")
+    assert published(tmp_path / "remote") == annotated_locally(inputs, sample_model, tmp_path)
+
+
+def annotated_locally(inputs, model, folder):
+    annotate.run(AnnotateSettings(archive=str(inputs / "archive"), model=str(model), out=str(folder / "local")))
+    return published(folder / "local")
 
 
 def test_an_unreadable_file_is_a_reject(hdfs, sample_model, inputs, tmp_path):

@@ -13,7 +13,7 @@ from jobs.commands.annotate import job as annotate
 from jobs.commands.annotate.settings import AnnotateSettings
 from jobs.commands.search import job as search
 from jobs.commands.search.settings import SearchSettings
-from tests.platforms.components import SPARK_3, jars, other_pyspark
+from tests.platforms.components import HADOOP_OF_SPARK_3, SPARK_3, jars, other_pyspark
 from tests.standalone import ROOT, published
 
 ARCHIVE = ROOT / "jobs/sample/nl/archive.jsonl"
@@ -83,15 +83,17 @@ def test_a_wrong_table_is_refused_before_any_work(night, tmp_path, flags, messag
     assert not (tmp_path / "out").exists()
 
 
-def test_iceberg_in_and_out(sample_model, tmp_path):
-    (iceberg,) = jars("org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.2")
-    (tmp_path / "spark-defaults.conf").write_text(
-        f"spark.jars {iceberg}\n"
-        "spark.sql.catalog.lake org.apache.iceberg.spark.SparkCatalog\n"
-        "spark.sql.catalog.lake.type hadoop\n"
-        f"spark.sql.catalog.lake.warehouse {tmp_path}/lake\n"
-    )
+def test_iceberg_in_and_out(server, sample_model, tmp_path):
+    needed = ["org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.2"]
+    needed += [f"org.apache.hadoop:hadoop-aws:{HADOOP_OF_SPARK_3}"] if server.root.startswith("s3a:") else []
+    properties = server.properties | {
+        "spark.driver.extraClassPath": os.pathsep.join(jars(*needed)),
+        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.lake.type": "hadoop",
+        "spark.sql.catalog.lake.warehouse": f"{server.root}/lake",
+    }
+    (tmp_path / "spark-defaults.conf").write_text("".join(f"{key} {value}\n" for key, value in properties.items()))
     variables = os.environ | other_pyspark(SPARK_3) | {"SPARK_CONF_DIR": str(tmp_path)}
-    command = [sys.executable, "-m", "tests.platforms.iceberg_nights", ARCHIVE, sample_model]
+    command = [sys.executable, "-m", "tests.platforms.iceberg_nights", ARCHIVE, sample_model, server.root]
     done = subprocess.run(command, env=variables, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-6000:]

@@ -10,10 +10,11 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import IO, Any
 
@@ -33,6 +34,7 @@ _FAULTS_OF_THE_FILE = {
     "RemoteFileChangedException": (errno.ESTALE, "changed while it was read"),
 }
 _JVM_FLAGS = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_STARTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class WorkerOpener:
     def __call__(self, path: str) -> IO[bytes]:
         task = TaskContext.get()
         assert task is not None
-        return _start_jvm(self.class_path, task.getLocalProperty(SETTINGS_PROPERTY))(path)
+        with _STARTING:
+            opener = _start_jvm(self.class_path, task.getLocalProperty(SETTINGS_PROPERTY))
+        return opener(path)
 
 
 class JvmOpener:
@@ -52,14 +56,10 @@ class JvmOpener:
 
     def __init__(self, jvm: Any, configuration: Any) -> None:
         self._configuration, self._path = configuration, jvm.org.apache.hadoop.fs.Path
-        self._copy = (
-            jvm.org.apache.commons.io.IOUtils.copyLarge
-        )  # Java's `transferFrom` passes an error off as the end.
+        # Java's `transferFrom` would pass an error off as the end.
+        self._copy, self._file_writer = jvm.org.apache.commons.io.IOUtils.copyLarge, jvm.java.io.FileOutputStream
         self._systems: dict[str, Any] = {}
-        self._turn = Lock()
-        with tempfile.NamedTemporaryFile(prefix="yearmark-") as hatch:
-            self._their_end = jvm.java.io.FileOutputStream(hatch.name, True)  # It appends.
-            self._our_end = io.FileIO(hatch.name, "r+")
+        self._idle_hatches: SimpleQueue[tuple[Any, io.FileIO]] = SimpleQueue()
 
     def __call__(self, path: str) -> IO[bytes]:
         location, server = self._path(path), "/".join(path.split("/")[:3])
@@ -71,9 +71,19 @@ class JvmOpener:
 
     def fetch(self, stream: Any, count: int) -> bytes:
         """Return the next `count` bytes of a Java stream, or all that is left."""
-        with self._turn:
-            self._our_end.truncate(0)
-            return os.pread(self._our_end.fileno(), self._copy(stream, self._their_end, 0, count), 0)
+        their_end, our_end = self._free_hatch()
+        try:
+            our_end.truncate(0)
+            return os.pread(our_end.fileno(), self._copy(stream, their_end, 0, count), 0)
+        finally:
+            self._idle_hatches.put((their_end, our_end))
+
+    def _free_hatch(self) -> tuple[Any, io.FileIO]:
+        """Return both ends of a file that no other thread is using. The JVM's end appends."""
+        with suppress(Empty):
+            return self._idle_hatches.get_nowait()
+        with tempfile.NamedTemporaryFile(prefix="yearmark-") as hatch:
+            return self._file_writer(hatch.name, True), io.FileIO(hatch.name, "r+")
 
 
 class _File(io.RawIOBase):
