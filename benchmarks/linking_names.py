@@ -33,12 +33,16 @@ def make_kb(folder: Path, language: str) -> Path:
     return kb
 
 
-def places(folder: Path, tagger: Path) -> None:
+def places(folder: Path, tagger: Path, with_labels: bool) -> None:
     """Each test file is its own archive. `aliases --archive` reads its texts, dates and papers, and no label."""
-    kb = make_kb(folder, "en")
+    kb, labels = make_kb(folder, "en"), {}
+    if with_labels:
+        train, dev = (data_folder(f"places-en/{split}.jsonl.gz") for split in ("train", "dev"))
+        run("train", base=tagger, kb=kb, train=train, dev=dev, epochs=2, out=folder / "trained")
+        tagger, labels = folder / "trained", {"labelled": train}
     for split, about in ("test", {"collection_field": "collection"}), ("test-world", {}):
         test, stats, model = data_folder(f"places-en/{split}.jsonl.gz"), folder / f"stats-{split}", folder / split
-        run("aliases", kb=kb, language="en", model=tagger, archive=test, out=stats, **about)
+        run("aliases", kb=kb, language="en", model=tagger, archive=test, out=stats, **about, **labels)
         run("attach", model=tagger, kb=kb, aliases=stats, out=model)
         print(
             split,
@@ -94,9 +98,10 @@ def main() -> None:
     parser.add_argument("measure", choices=["places", "nl", "zh"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", type=Path, help="a tagger to use in place of the starter")
+    parser.add_argument("--labels", action="store_true", help="for places: first train on the labelled links")
     options = parser.parse_args()
     if options.measure == "places":
-        places(options.folder, options.model or elcore.starter("en"))
+        places(options.folder, options.model or elcore.starter("en"), options.labels)
     else:
         to_judge(options.folder, options.model or elcore.starter(options.measure), options.measure)
 
