@@ -105,6 +105,12 @@ def fixed_start(pattern: str) -> str:
     return "/".join(takewhile(lambda part: not WILDCARD.search(part), pattern.split("/")))
 
 
+def hidden_beside(path: str, suffix: str) -> str:
+    """Return `.NAME.suffix` in the folder of a file or folder `NAME`."""
+    parent, slash, name = path.rpartition("/")
+    return f"{parent}{slash}.{name}.{suffix}"
+
+
 def this_process() -> str:
     """Name this process as the holder of a lock."""
     return f"process {os.getpid()} on {socket.gethostname()}"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from elcore.errors import InputError
 from jobs.storage import FileSystem, locate
+from jobs.storage.base import hidden_beside
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.local import LocalFileSystem
 
@@ -166,8 +167,7 @@ def refuse_foreign(fs: FileSystem, folder: str, kind: str) -> None:
 
 
 def _swap_beside(fs: FileSystem, target: str) -> Swap:
-    parent, _, name = target.rpartition("/")
-    return Swap(fs, target, f"{parent}/.{name}.publishing")
+    return Swap(fs, target, hidden_beside(target, "publishing"))
 
 
 def _locate_published(path: str | Path, spark: "SparkSession | None") -> tuple[FileSystem, str]:

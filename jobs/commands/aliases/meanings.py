@@ -1,7 +1,6 @@
 """Learning on Spark what the archive's names mean: it is tagged once, and linked a few times over."""
 
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from elcore.arrow_files import map_table, write_table
 from elcore.formats.records import ArchiveFile
+from elcore.formats.tasks import Batches
 from elcore.frames import to_arrow
 from elcore.kb import KnowledgeBase
 from elcore.kb.meanings import MEANINGS, Priors
@@ -33,7 +33,6 @@ from jobs.spark.archive import map_archive
 if TYPE_CHECKING:
     from elcore.linker.ranker import Ranker
 
-Batches = Iterator[pa.RecordBatch]
 ROUNDS = 3
 _SAMPLE_BYTES = 1 << 30
 _SPAN = pa.struct({"start": pa.int32(), "end": pa.int32(), "type": pa.string()})

@@ -10,14 +10,14 @@ from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.shared.archive_settings import ArchiveSettings
 from jobs.commands.shared.model_inputs import open_features
 from jobs.storage import locate
+from jobs.storage.base import hidden_beside
 
 _WORDS_PER_CLUSTER = 4
 
 
 def compute_features(settings: DistillSettings, tokenizer: Tokenizer, sample: list[str]) -> Lexicon:
     """Run `features` into a folder beside `--out`, which executors can reach, and remove it again."""
-    parent, slash, name = settings.out.rstrip("/").rpartition("/")
-    out = f"{parent}{slash}.{name}.features"
+    out = hidden_beside(settings.out.rstrip("/"), "features")
     reading = settings.model_dump(include=set(ArchiveSettings.model_fields))
     usual = FeaturesSettings(**reading, language=tokenizer.language, segmenter=tokenizer.segmenter, out=out)
     n_words = np.count_nonzero(np.bincount(tokenizer(sample).words.forms) >= usual.min_count)

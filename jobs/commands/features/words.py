@@ -22,6 +22,7 @@ from jobs.commands.features.folder import FeatureFolder, keep_missing, table_fin
 from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.shared.summary import progress
 from jobs.storage import FileSystem
+from jobs.storage.base import hidden_beside
 from jobs.storage.fingerprints import fingerprint
 
 Granularities = dict[int, pa.Table | None]
@@ -49,8 +50,7 @@ class Checkpoints:
 
     @classmethod
     def beside(cls, out: FeatureFolder) -> "Checkpoints":
-        parent, _, name = out.path.rpartition("/")
-        return cls(out.fs, f"{parent}/.{name}.checkpoints")
+        return cls(out.fs, hidden_beside(out.path, "checkpoints"))
 
     def load(self, key: str) -> State | None:
         if not self.fs.exists(f"{self.path}/{key}.npz"):

@@ -35,6 +35,10 @@ class Profile(NamedTuple):
     passages: list[Passage]
     companions: list[dict[str, Any]]
 
+    @property
+    def documents(self) -> int:
+        return sum(count.documents for count in self.counts.values())
+
 
 class Piece(NamedTuple):
     """A stretch of a sample: plain, or a mention of a `name`."""

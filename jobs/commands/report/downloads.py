@@ -20,7 +20,7 @@ def names_csv(content: Content, linked: bool) -> str:
             "type": name.type,
             "aliases": "|".join(spelling for spelling in name.spellings if spelling != name.label),
             "mentions": name.mentions,
-            "documents": sum(count.documents for count in profile.counts.values()),
+            "documents": profile.documents,
         }
         for name, profile in listed
         if (name.entity_id is not None) == linked

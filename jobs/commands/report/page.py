@@ -74,7 +74,7 @@ def _profile(key: str, profile: Profile, content: Content) -> dict[str, Any]:
         "about": name.about,
         "spellings": name.spellings,
         "mentions": name.mentions,
-        "documents": sum(count.documents for count in profile.counts.values()),
+        "documents": profile.documents,
         "undated": profile.counts.get(None, Count()).mentions,
         "counts": {period: count.mentions for period, count in sorted(profile.counts.items(), key=str) if period},
         "passages": list(map(_passage, profile.passages)),

@@ -14,7 +14,8 @@ from jobs.commands.run.settings import RunSettings
 from jobs.commands.shared.pipeline import as_candidate, read_pipeline, with_newer_kb
 from jobs.commands.shared.settings import INPUT_PATHS
 from jobs.commands.shared.summary import Summary, progress
-from jobs.storage import locate
+from jobs.storage import FileSystem, locate
+from jobs.storage.base import hidden_beside
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.listing import list_archive
 from jobs.storage.publish import MANIFEST, refuse_foreign, restore
@@ -130,10 +131,9 @@ def _record(step: Any, inputs: dict[str, str | None]) -> None:
     fs.write(record, json.dumps(inputs | {"out": _stamp(step.out)}).encode())
 
 
-def _record_path(step: Any) -> tuple[Any, str]:
+def _record_path(step: Any) -> tuple[FileSystem, str]:
     fs, out = locate(step.out)
-    parent, _, name = out.rpartition("/")
-    return fs, f"{parent}/.{name}.step"
+    return fs, hidden_beside(out, "step")
 
 
 def _inputs(step: Any) -> dict[str, str | None]:

@@ -1,7 +1,7 @@
 """The flags that choose a model: a folder, or the starter for a language."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -9,9 +9,6 @@ from elcore.errors import InputError
 from elcore.model_folder import read_about
 from elcore.starters import starter
 from jobs.commands.shared.settings import LanguageCode, Settings
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 
 class ModelChoice(Settings):
@@ -26,13 +23,13 @@ class ModelChoice(Settings):
             starter(self.language)
         return self
 
-    def model_folder(self, spark: "SparkSession | None" = None) -> Path:
+    def model_folder(self) -> Path:
         """Return the model as a local folder."""
         from jobs.storage.publish import local_folder
 
         if not self.model:
             return starter(str(self.language))
-        folder = local_folder(self.model, spark)
+        folder = local_folder(self.model)
         check_language(folder, self.language, self.model)
         return folder
 

@@ -12,6 +12,7 @@ from elcore.errors import InputError
 from elcore.formats.records import MAX_ROW_CHARACTERS
 from elcore.formats.streams import uncompressed_name
 from jobs.storage import FileSystem
+from jobs.storage.base import hidden_beside
 from jobs.storage.publish import MANIFEST, load_manifest
 
 _HEAD_BYTES = 4096
@@ -32,7 +33,7 @@ def writing_file(fs: FileSystem, target: str, kind: FileKind) -> Iterator[IO[byt
     refuse_inside_output(fs, target)
     _refuse_foreign(fs, target, kind)
     folder, _, name = target.rpartition("/")
-    staging = f"{folder}/.{name}.{uuid.uuid4().hex}"
+    staging = hidden_beside(target, uuid.uuid4().hex)
     fs.make_folder(folder or "/")
     with tempfile.TemporaryDirectory(prefix="yearmark-") as scratch:
         with Path(scratch, name).open("wb") as file:
