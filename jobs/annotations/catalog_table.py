@@ -50,8 +50,9 @@ class CatalogTable:
             empty = self._documents({}).writeTo(self.name).using(self.table_format)
             empty.partitionedBy(F.col("year")).tableProperty(_OWNER, self.output.root).create()
         self.spark.catalog.refreshTable(self.name)
-        found = self.spark.table(self.name).selectExpr(f"coalesce(year, {UNDATED})", "publication").distinct().collect()
-        changed = sorted({year for year, _ in set(map(tuple, found)) ^ set(wanted.items())})
+        rows = self.spark.table(self.name).selectExpr(f"coalesce(year, {UNDATED})", "publication").distinct().collect()
+        found = {(year, publication) for year, publication in rows}
+        changed = sorted({year for year, _ in found.symmetric_difference(wanted.items())})
         if changed:
             is_changed = F.col("year").isin(changed)
             if UNDATED in changed:
@@ -72,7 +73,8 @@ class CatalogTable:
 
 def _format_of(spark: SparkSession, name: str) -> str:
     """Go by the class of the table's catalog. Spark's own cannot replace rows in one commit."""
-    catalogs = [name.partition(".")[0].strip("`")] * ("." in name) + [spark.catalog.currentCatalog()]
+    named = [name.partition(".")[0].strip("`")] if "." in name else []
+    catalogs = [*named, spark.catalog.currentCatalog()]
     classes = filter(None, (spark.conf.get(f"spark.sql.catalog.{catalog}", None) for catalog in catalogs))
     catalog_class = next(classes, "").lower()
     for table_format in _FORMATS:

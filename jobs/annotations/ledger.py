@@ -122,7 +122,8 @@ def read_files(path: Path) -> pa.Table:
 def options_id(options: ReadOptions) -> int:
     """Hash the options that differ from their defaults, so that a new option leaves the hash as it is."""
     defaults = asdict(ReadOptions())
-    return int(fingerprint(sorted(item for item in asdict(options).items() if item[1] != defaults[item[0]]), 15), 16)
+    changed = sorted((name, value) for name, value in asdict(options).items() if value != defaults[name])
+    return int(fingerprint(changed, length=15), base=16)
 
 
 def as_table(files: Iterable[KnownFile]) -> pa.Table:

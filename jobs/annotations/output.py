@@ -184,9 +184,8 @@ class Output:
         for name in self.fs.names(f"{self.root}/_keys"):
             live = {f"y={year}" for year, folder in ledger.keys.items() if folder == name}
             folder = self.keys_folder(name)
-            for path in (
-                [f"{folder}/{each}" for each in self.fs.names(folder) if each not in live] if live else [folder]
-            ):
+            unused = [f"{folder}/{each}" for each in self.fs.names(folder) if each not in live] if live else [folder]
+            for path in unused:
                 self.fs.delete(path)
 
     def publish_manifest(self, kind: str, details: Mapping[str, Any]) -> None:

@@ -62,7 +62,8 @@ def read_years(spark: SparkSession, paths: Iterable[str], columns: Mapping[str, 
 
 
 def no_rows(spark: SparkSession, columns: Mapping[str, str]) -> DataFrame:
-    return spark.sql(f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in columns.items())} LIMIT 0")
+    nulls = ", ".join(f"CAST(NULL AS {kind}) AS {name}" for name, kind in columns.items())
+    return spark.sql(f"SELECT {nulls} LIMIT 0")
 
 
 def read_published(
@@ -80,15 +81,11 @@ def read_published(
 
 def read_annotations(spark: SparkSession, path: str) -> DataFrame:
     """Return the published documents, with `year` null for those without a date."""
-    output = _published(spark, path)
+    read_manifest(path, KIND, spark)
+    output = Output(*locate(path, spark))
     if not (years := output.years()):
         raise InputError(f"{path}: holds no documents yet. Run yearmark annotate first.")
     return read_published(spark, output, years, COLUMNS).selectExpr(*COLUMNS, f"nullif(y, {UNDATED}) AS year")
-
-
-def _published(spark: SparkSession, path: str) -> Output:
-    read_manifest(path, KIND, spark)
-    return Output(*locate(path, spark))
 
 
 def write_years(documents: DataFrame, years: Iterable[int], output: Output) -> dict[int, tuple[str, Counts]]:

@@ -10,8 +10,11 @@ def parse_years(text: str) -> frozenset[int]:
     """Read `2019-2021,2024,undated`."""
     years: set[int] = set()
     for part in (part.strip() for part in text.split(",")):
+        if part == "undated":
+            years.add(UNDATED)
+            continue
         span = re.fullmatch(r"(\d{4})(?:\s*-\s*(\d{4}))?", part)
-        found = range(int(span[1]), int(span[2] or span[1]) + 1) if span else [UNDATED] * (part == "undated")
+        found = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
         if not found:
             raise ValueError("give years like 2019, 2019-2021 or 2019,2024,undated")
         years.update(found)

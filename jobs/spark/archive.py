@@ -38,10 +38,10 @@ def map_archive(
     """
     files = list_files(spark, settings) if files is None else files
     options, n_cores = settings.read_options(), spark.sparkContext.defaultParallelism
-    parts = sorted(file for file in files if is_table(file.path))
+    parts = sorted(file for file in files if is_table(file.path)) if read is read_task else []
     files = [file for file in files if not is_table(file.path)]
     frames = []
-    for table, of_table in groupby(parts, lambda part: posixpath.dirname(part.path)) if read is read_task else ():
+    for table, of_table in groupby(parts, lambda part: posixpath.dirname(part.path)):
         wanted = list(of_table)
         n_tasks = len(plan_tasks(wanted, options, n_cores))
         rows = rows_of(spark, table, [part.path for part in wanted], options, n_tasks)

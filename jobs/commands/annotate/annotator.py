@@ -32,8 +32,10 @@ class Annotator:
     def check(cls, settings: AnnotateSettings) -> "Annotator":
         """Find all faults that need no Spark and no torch, so that they end the run at once."""
         folder, additions = settings.model_folder(), settings.additions()
-        language, rules, scratch = read_about(folder)["language"], [], TemporaryDirectory(prefix="yearmark-")
-        elcore.model_id(folder)
+        language = read_about(folder)["language"]
+        elcore.model_id(folder)  # Refuses a damaged model.
+        rules: list[Rule] = []
+        scratch = TemporaryDirectory(prefix="yearmark-")
         if settings.kb or settings.rules:
             from elcore.kb import KnowledgeBase
             from elcore.rules.names import checked_rules

@@ -31,11 +31,12 @@ def moved_documents(keys: Keys, from_years: Collection[int], to_years: Collectio
 
 def _moved_within_files(keys: Keys, to_years: Collection[int]) -> DataFrame:
     """In a file that was edited, a row is also recognized if its text was revised, or if it has no id of its own."""
-    old, fresh, earlier = keys.stored(keys.inputs.earlier), keys.fresh(), keys.inputs.earlier
-    single = earlier.filter(pc.equal(pc.list_value_length(earlier["years"]), 1))
-    single = single.filter(pc.equal(pc.list_element(single["documents"], 0), 1))
-    old = old.join(edited_files(keys).union(keys.sources(single)), "source", "left_semi").alias("old")
-    arrived = fresh.join(keys.stored(earlier), ["source", "y", "id"], "left_anti")
+    earlier = keys.inputs.earlier
+    of_one_year = earlier.filter(pc.equal(pc.list_value_length(earlier["years"]), 1))
+    of_one_document = of_one_year.filter(pc.equal(pc.list_element(of_one_year["documents"], 0), 1))
+    edited = edited_files(keys).union(keys.sources(of_one_document))
+    old = keys.stored(earlier).join(edited, "source", "left_semi").alias("old")
+    arrived = keys.fresh().join(keys.stored(earlier), ["source", "y", "id"], "left_anti")
     new = arrived.where(F.col("y").isin(list(to_years))).alias("new")
     revised = f"old.id = new.id AND {is_revision_sql('old', 'new')}"
     without_id = (

@@ -48,7 +48,9 @@ class Cells:
         ends = offsets_of(self.characters)
         middles = (ends[:-1] + ends[1:]) / 2
         _, runs = np.unique((middles * count // ends[-1]).astype(int), return_inverse=True)
-        return np.argsort(np.argsort(-np.bincount(runs, self.characters), kind="stable"))[runs]
+        largest_first = np.argsort(-np.bincount(runs, self.characters), kind="stable")
+        task_of_run = np.argsort(largest_first)
+        return task_of_run[runs]
 
     def task_column(self, tasks: np.ndarray) -> Column:
         """Return the expression that takes the column `cell` to its task."""

@@ -1,5 +1,7 @@
 """What `--prune` may remove."""
 
+import math
+
 from elcore.errors import InputError
 from jobs.annotations.years import label
 from jobs.commands.annotate.night import Night
@@ -31,7 +33,7 @@ def years_to_prune(night: Night, plan: Plan | None) -> set[int]:
 
 def _refusal(night: Night, count: int, total: int, which: str) -> InputError:
     outcome = "remove them all" if count >= total else "remove them"
-    percentage = min(100, -(-100 * count // max(1, total)))
+    percentage = min(100, math.ceil(100 * count / max(1, total)))
     return InputError(
         f"{night.settings.archive}: lacks {count:,} of the {total:,} documents {which}, so --prune would {outcome}. "
         "Nothing was changed. Check that all folders are mounted, all files are whole, and --years and the field "
@@ -42,7 +44,8 @@ def _refusal(night: Night, count: int, total: int, which: str) -> InputError:
 def _say_what_is_held(night: Night, plan: Plan | None) -> None:
     given = night.keys.inputs.given
     n_held = plan.total(Fate.HELD) if plan else 0
-    held = [f"{n_held:,} documents"] * bool(n_held) + [label(year) for year in sorted(night.allowed(night.doubted))]
+    held = [f"{n_held:,} documents"] if n_held else []
+    held += [label(year) for year in sorted(night.allowed(night.doubted))]
     if held:
         damaged = given["path"].filter(given["damaged"])[:3].to_pylist()
         progress(

@@ -41,8 +41,10 @@ class Reading:
         return self.rows.where("reason IS NULL")
 
     def plus(self, other: "Reading") -> "Reading":
-        rows = other.rows if self.rows is None else self.rows if other.rows is None else self.rows.union(other.rows)
-        return Reading(pa.concat_tables([self.files, other.files]), rows)
+        files = pa.concat_tables([self.files, other.files])
+        if self.rows is None:
+            return Reading(files, other.rows)
+        return Reading(files, self.rows if other.rows is None else self.rows.union(other.rows))
 
 
 def read(spark: SparkSession, settings: ArchiveSource, wanted: Listing) -> Reading:

@@ -19,8 +19,10 @@ def record(night: Night, plan: Plan | None, pruned: Collection[int]) -> Ledger:
     for year in night.years.intersection(output.unfinished()):
         output.fs.delete(output.pieces_folder(year))
     forgets = forgets_other_files(night)
-    parts = [part for part in (inputs.skipped, inputs.read, *([] if forgets else [inputs.others])) if len(part)]
-    files = inputs.skipped if len(parts) == 1 and not len(inputs.read) else pa.concat_tables(parts).sort_by("path")
+    remembered = [inputs.skipped, inputs.read] if forgets else [inputs.skipped, inputs.read, inputs.others]
+    parts = [part for part in remembered if len(part)]
+    only_skipped = len(parts) == 1 and not len(inputs.read)  # Those are sorted already.
+    files = inputs.skipped if only_skipped else pa.concat_tables(parts).sort_by("path")
     changed_years = years_of(inputs.read) | years_of(inputs.earlier) | (years_of(inputs.others) if forgets else set())
     ledger = Ledger(
         keys=_store_keys(night, changed_years, forgets),
@@ -64,7 +66,7 @@ def _store_keys(night: Night, years: set[int], only_given: bool) -> dict[int, st
     tasks = min(len(years), keys.spark.sparkContext.defaultParallelism)
     rows = rows.where("given") if only_given else rows
     rows.select("y", *KEYS).repartition(tasks, "y").write.partitionBy("y").parquet(staging)
-    written = [int(folder[2:]) for folder in output.fs.names(staging) if folder.startswith("y=")]
+    written = [int(folder.removeprefix("y=")) for folder in output.fs.names(staging) if folder.startswith("y=")]
     output.fs.sync(staging)
     output.fs.rename(staging, output.keys_folder(name))
     return folders | dict.fromkeys(written, name)

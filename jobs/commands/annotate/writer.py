@@ -23,7 +23,8 @@ PIECE_SECONDS = 300
 FILE_BYTES = 128 * 2**20
 MAX_SMALL_FILES = 8
 MAX_LISTED_INPUTS = 1000
-_FIRST_PIECE = {True: 3e5, False: 32e6}  # Characters per core that a slow or a fast model surely does in minutes.
+# Characters per core that a slow and a fast model surely do in minutes.
+_FIRST_SLOW_PIECE, _FIRST_FAST_PIECE = 3e5, 32e6
 
 
 class Writer:
@@ -41,7 +42,8 @@ class Writer:
     def run(self) -> dict[int, Counts]:
         """Return what the model did, by year. Unless their size is given, pieces follow the measured speed."""
         annotator, piece_characters = self._night.annotator, self._night.settings.piece_characters
-        todo, per_core = self._plan.cells, _FIRST_PIECE[annotator.is_slow]
+        todo = self._plan.cells
+        per_core = _FIRST_SLOW_PIECE if annotator.is_slow else _FIRST_FAST_PIECE
         changing = (Fate.NEW, Fate.SAVED, Fate.CARRIED, Fate.MOVED)
         waiting = {year for year, counts in self._plan.counts.items() if any(counts[fate] for fate in changing)}
         waiting |= self._pruned | self._output.rearranged_years(self._plan.years & self._published)
@@ -90,7 +92,8 @@ class Writer:
         ready = {
             year: (self._output.pieces_folder(year), self._annotated[year]) for year in years if self._is_ready(year)
         }
-        for year, (folder, counts) in (ready | self._merge([year for year in years if year not in ready])).items():
+        merged = self._merge([year for year in years if year not in ready])
+        for year, (folder, counts) in (ready | merged).items():
             if counts.documents != self._expected(year):
                 raise RuntimeError(
                     f"{label(year)} would have {counts.documents:,} documents instead of {self._expected(year):,}, "
@@ -133,14 +136,15 @@ class Writer:
         # A document that is left alone keeps all that it has.
         manifests = [self._night.published[year] for year in old if self._left_alone(year)]
         used = {*self._optional_columns, *(name for manifest in manifests for name in manifest.get("columns", []))}
-        first, cases = 0, []
+        n_partitions, cases = 0, []
         for year in years:
             paths = [path for folders in (old, new) if year in folders for path in output.parquet_files(folders[year])]
-            files = max(1, math.ceil(sum(output.fs.stamp(path)[0] for path in paths) / FILE_BYTES))
-            cases.append(f"WHEN {year} THEN {first} + pmod(hash(id), {files})")
-            first += files
+            n_files = max(1, math.ceil(sum(output.fs.stamp(path)[0] for path in paths) / FILE_BYTES))
+            cases.append(f"WHEN {year} THEN {n_partitions} + pmod(hash(id), {n_files})")
+            n_partitions += n_files
         merged = documents.drop(*OPTIONAL_COLUMNS.keys() - used)
-        return write_years(in_partitions(merged, first, F.expr(f"CASE y {' '.join(cases)} END")), years, output)
+        partition = F.expr(f"CASE y {' '.join(cases)} END")
+        return write_years(in_partitions(merged, n_partitions, partition), years, output)
 
     def _staying(self, years: Collection[int]) -> DataFrame:
         """Return the published documents that are not replaced or removed. Carried ones are now this model's."""

@@ -98,7 +98,7 @@ class Counts:
         if n_shards:
             return counts.shard_neighbours(self.blocks, vocabulary, window, n_shards)
         files = map(pq.ParquetFile, self._files)
-        blocks = (block for file in files for block in file.iter_batches(1, None, ["word", "neighbours"]))
+        blocks = (block for file in files for block in file.iter_batches(1, columns=["word", "neighbours"]))
         return LocalShards(add_up(counts.neighbours(blocks, hash_strings(vocabulary.words), window)))
 
     @cached_property

@@ -30,9 +30,8 @@ def listed_phrases(spark: SparkSession, settings: FeaturesSettings) -> list[pa.A
         with open_text(settings.phrases, settings.encoding) as lines:
             sources.append(pa.array(lines, pa.string()))
     if settings.kb:
-        entities = KnowledgeBase.open(local_folder(settings.kb, spark)).entities.select(
-            ["name", "aliases", "popularity"]
-        )
+        kb = KnowledgeBase.open(local_folder(settings.kb, spark))
+        entities = kb.entities.select(["name", "aliases", "popularity"])
         entities = entities.sort_by([("popularity", "descending")])[: settings.max_phrases]
         names = pa.chunked_array([*entities["name"].chunks, *pc.list_flatten(entities["aliases"]).chunks])
         sources.append(names.unique()[: settings.max_phrases].cast(pa.string()))

@@ -39,8 +39,10 @@ class Plan:
                 f"{settings.extend or settings.out}: was made with --language {was.language}{segmenter}, and its "
                 "tables only fit words that are cut the same way. Pass the same."
             )
-        parts = [part for part in (folder.parts if settings.extend else TABLES) if part != "phrases"]
-        plan = cls(settings, tokenizer, earlier, [*settings.only] or parts + ["phrases"] * settings.has_phrases)
+        parts: list[Part] = [part for part in (folder.parts if settings.extend else TABLES) if part != "phrases"]
+        if settings.has_phrases:
+            parts.append("phrases")
+        plan = cls(settings, tokenizer, earlier, list(settings.only) or parts)
         if settings.extend and folder.description.window < plan.window:
             raise InputError(f"{settings.extend}: was made without vectors. Leave vectors out of --only.")
         return plan

@@ -88,8 +88,11 @@ def _lines(path: str | Path, encoding: str) -> Iterator[str]:
 
 def _line_of(record: str, source: str, encoding: str) -> str:
     """Return `:line` for a record near the start of a local dump. Spark does not count lines."""
-    clue, size = next((line.strip() for line in record.splitlines() if line.strip() != "<page>"), "<page>"), 0
-    for number, line in enumerate(() if is_remote(source) else _lines(source.removeprefix("file://"), encoding), 1):
+    if is_remote(source):
+        return ""
+    clue = next((line.strip() for line in record.splitlines() if line.strip() != "<page>"), "<page>")
+    size = 0
+    for number, line in enumerate(_lines(source.removeprefix("file://"), encoding), 1):
         if clue in line and (len(clue) > 100 or clue.endswith(">") or line.strip().endswith(clue)):
             return f":{number}"
         if (size := size + len(line)) > _MAX_SEARCHED_CHARACTERS:

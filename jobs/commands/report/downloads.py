@@ -25,7 +25,8 @@ def names_csv(content: Content, linked: bool) -> str:
         for name, profile in listed
         if (name.entity_id is not None) == linked
     ]
-    return "data:text/csv;charset=utf-8;base64," + base64.b64encode(as_csv(pa.Table.from_pylist(rows), True)).decode()
+    csv = as_csv(pa.Table.from_pylist(rows), with_header=True)
+    return "data:text/csv;charset=utf-8;base64," + base64.b64encode(csv).decode()
 
 
 def unlink_rule(link: dict[str, Any]) -> str:

@@ -119,8 +119,10 @@ def _changes(step: Any, inputs: dict[str, str | None]) -> list[str]:
     if now["out"] is None:
         return ["no output yet"]
     fs, record = _record_path(step)
+    if not fs.exists(record):
+        return [_NO_RECORD]
     try:
-        before = json.loads(fs.read(record) if fs.exists(record) else "")
+        before = json.loads(fs.read(record))
     except ValueError:
         return [_NO_RECORD]
     return [f"{key} changed" for key in now if now[key] != before.get(key)]

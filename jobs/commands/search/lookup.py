@@ -55,8 +55,12 @@ def _choose(engine: Engine, settings: SearchSettings, kb: KnowledgeBase | None) 
     containing = engine.query("""
         SELECT DISTINCT s.key FROM search_keys s JOIN asked ON asked.key <> '' AND contains(s.key, asked.key)""")["key"]
     longer = containing.filter(pc.match_substring_regex(containing, _as_words(key))).to_pylist()
-    keys = [] if settings.entity else longer if settings.partial else [each for each in longer if each == key]
-    entities = [settings.entity] if settings.entity else [] if keys else _entities_called(str(settings.name), kb)
+    keys: list[str] = []
+    if settings.entity:
+        entities = [settings.entity]
+    else:
+        keys = longer if settings.partial else [each for each in longer if each == key]
+        entities = [] if keys else _entities_called(str(settings.name), kb)
     engine.put_strings("asked_keys", key=keys)
     engine.put_strings("asked_entities", entity_id=entities)
     engine.put_strings("longer_keys", key=longer)

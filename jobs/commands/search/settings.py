@@ -16,8 +16,12 @@ def first_day(date: str) -> str:
 
 
 def last_day(date: str) -> str:
-    month = f"{date}-12"[:7]
-    return f"{date if len(date) > 4 else month}-{calendar.monthrange(int(month[:4]), int(month[5:]))[1]}"[:10]
+    if len(date) == len("YYYY-MM-DD"):
+        return date
+    year, _, month = date.partition("-")
+    month = month or "12"
+    _, n_days = calendar.monthrange(int(year), int(month))
+    return f"{year}-{month}-{n_days}"
 
 
 def _checked_date(date: object) -> str:

@@ -58,8 +58,9 @@ def build_steps(document: dict[str, Any], path: str | Path) -> dict[str, Setting
         raise InputError(f"{path}: has no steps. Add at least [annotate].")
     steps: dict[str, Any] = {}
     folder = posixpath.dirname(path) if is_remote(path) else str(LocalFileSystem.native(str(path)).parent.resolve())
-    for name in filter(tables.__contains__, STEPS):
-        declared, output, links = STEPS[name]
+    for name, (declared, output, links) in STEPS.items():
+        if name not in tables:
+            continue
         values = {key: value for key, value in shared.items() if key in declared.model_fields}
         values |= {"out": f"{shared['out']}/{output}"} if "out" in shared else {}
         if name == "annotate" and "train" in steps and "model" not in tables[name]:

@@ -34,7 +34,6 @@ class TrainSummary(Summary):
 def read_recipe(settings: LearningSettings, tokenizer: Tokenizer) -> Recipe:
     if settings.links and not settings.kb:
         raise InputError("--links trains the linker, which needs --kb.")
-
     return Recipe(
         tokenizer,
         settings.read_labelled(settings.train),
