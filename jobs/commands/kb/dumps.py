@@ -92,7 +92,7 @@ def _line_of(record: str, source: str, encoding: str) -> str:
         return ""
     clue = next((line.strip() for line in record.splitlines() if line.strip() != "<page>"), "<page>")
     size = 0
-    for number, line in enumerate(_lines(source.removeprefix("file://"), encoding), 1):
+    for number, line in enumerate(_lines(local_copy(source), encoding), 1):
         if clue in line and (len(clue) > 100 or clue.endswith(">") or line.strip().endswith(clue)):
             return f":{number}"
         if (size := size + len(line)) > _MAX_SEARCHED_CHARACTERS:

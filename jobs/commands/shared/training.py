@@ -14,6 +14,7 @@ from elcore.training.recipe import Recipe, train
 from jobs.commands.shared.model_inputs import open_features, open_kb
 from jobs.commands.shared.summary import Summary, progress
 from jobs.commands.shared.training_settings import LearningSettings
+from jobs.storage import has_scheme
 from jobs.storage.fingerprints import fingerprint
 from jobs.storage.publish import local_folder, locally, publish
 
@@ -83,7 +84,7 @@ def _checkpoint(settings: LearningSettings, recipe: Recipe) -> Path:
     examples = (recipe.train, recipe.dev, recipe.links, recipe.silver)
     base = recipe.base and recipe.base.id
     name = fingerprint((settings, recipe.tokenizer, examples, hash_inputs(*folders), recipe.lexicon.origins, base))
-    if "://" in settings.out:
+    if has_scheme(settings.out):
         return Path(tempfile.gettempdir(), f"yearmark-{name}", "checkpoint.pt")
     out = Path(settings.out).expanduser().resolve()
     return out.with_name(f".{out.name}.checkpoint") / f"{name}.pt"
