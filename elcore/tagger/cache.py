@@ -30,8 +30,10 @@ class SpellingCache:
             self.clear()
             new = np.arange(len(listed))
         capacity = max(self._capacity, len(new))
-        for start in range(0, len(new) or not self._tables, _AT_ONCE):
+        for start in range(0, len(new), _AT_ONCE):
             self._add(spellings.take(new[start : start + _AT_ONCE]), capacity)
+        if not self._tables:  # There are no spellings, but the caller still needs tables of the right shapes.
+            self._add(spellings.take(new), capacity)
         rows[new] = np.arange(len(self._rows) - len(new), len(self._rows))
         return self._tables, rows
 

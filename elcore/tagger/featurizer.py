@@ -82,9 +82,8 @@ class Featurizer:
             columns.append(_at(len(tokens), matches.stop - 1, combine(4, np.zeros_like(matches.first))))
         if tokens.word_offsets is not None:
             sizes = np.diff(tokens.word_offsets).clip(max=4)
-            columns.append(
-                _over(5, len(tokens), Spans(tokens.word_offsets[:-1], tokens.word_offsets[1:], sizes), sizes)
-            )
+            words = Spans(tokens.word_offsets[:-1], tokens.word_offsets[1:], sizes)
+            columns.append(_over(5, len(tokens), words, sizes))
 
         def neighbours(of_form: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             values = of_form.astype(np.uint64)[tokens.forms]
@@ -106,7 +105,8 @@ class Featurizer:
 
     def in_dictionary(self, marks: np.ndarray) -> np.ndarray:
         """Tell from `marks` that were made with a dictionary which tokens are in one of its names."""
-        return marks[:, 2 if len(self.lexicon.phrases) else 1] != ABSENT
+        column = 2 if len(self.lexicon.phrases) else 1  # After those of a sentence's start and of any phrases.
+        return marks[:, column] != ABSENT
 
     @cached_property
     def _phrases(self) -> PhraseMatcher:

@@ -29,7 +29,7 @@ class Stretches(NamedTuple):
 class Gate:
     """`weights` has a hidden layer (`weight`, `bias`), the `output` weights, a `threshold`, and the `reach`.
 
-    That is how many tokens are read on each side of one that passes, within its sentence.
+    The reach is how many tokens are read on each side of one that passes, within its sentence.
     """
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
@@ -50,20 +50,21 @@ class Gate:
 
     def stretches(self, tokens: Tokens, inputs: np.ndarray, wanted: np.ndarray) -> Stretches:
         """Choose what to read: around the tokens that pass or are `wanted`, and sentences whose case says nothing."""
-        passes = wanted | (self.scores(inputs) >= float(self.weights["threshold"]))
-        passes |= np.repeat(lacks_case(tokens), np.diff(tokens.sentences))
+        may_be_name = self.scores(inputs) >= float(self.weights["threshold"])
+        passes = may_be_name | wanted | lacks_case(tokens)
         return Stretches(*_around(passes, tokens.sentences, int(self.weights["reach"])))
 
 
 def lacks_case(tokens: Tokens) -> np.ndarray:
-    """Mark the sentences that are all in lower case or all in capitals, in a language that tells names by capitals."""
+    """Mark the tokens of sentences all in lower case or all in capitals, in a language that tells names by capitals."""
     if tokens.segmented is not None:
-        return np.zeros(len(tokens.sentences) - 1, np.bool_)
+        return np.zeros(len(tokens), np.bool_)
     cases = tokens.cases[tokens.forms]
     n_words, n_lower, n_upper = (
         row_sums(marked, tokens.sentences) for marked in (cases != CASELESS, cases == LOWER, cases == UPPER)
     )
-    return (n_words > 0) & ((n_lower == n_words) | ((n_lower == 0) & (n_upper > 0)))
+    in_lower_case, in_capitals = (n_words > 0) & (n_lower == n_words), (n_lower == 0) & (n_upper > 0)
+    return np.repeat(in_lower_case | in_capitals, np.diff(tokens.sentences))
 
 
 @kernel

@@ -47,9 +47,9 @@ class CrfHead(Head):
         tag_counts[np.arange(len(tags)), tags] -= 1
         np.subtract.at(pair_counts, (framed[:-1], framed[1:]), 1)
         # The gradient is the expected counts less the gold ones; this linear form hands it to autograd.
-        linear = (scores * scores.new_tensor(tag_counts)).sum() + (
-            self.transitions * scores.new_tensor(pair_counts)
-        ).sum()
+        of_tags = (scores * scores.new_tensor(tag_counts)).sum()
+        of_pairs = (self.transitions * scores.new_tensor(pair_counts)).sum()
+        linear = of_tags + of_pairs
         return linear - linear.detach() + float(log_z - gold_score)
 
     def decode(self, scores: Tensor, sentences: np.ndarray) -> tuple[Spans, np.ndarray]:
@@ -95,9 +95,8 @@ class PointerHead(Head):
         starts, ends = (np.log(self.THRESHOLD / (1 - self.THRESHOLD)) < logits[:, side::2].T for side in (0, 1))
         # Flat positions run through one type after another, so the next end is of the same type or far away.
         start_slots, end_slots = np.flatnonzero(starts), np.append(np.flatnonzero(ends), starts.size)
-        (label, first), (end_label, last) = (
-            np.divmod(slots, len(logits)) for slots in (start_slots, end_slots[end_slots.searchsorted(start_slots)])
-        )
+        label, first = np.divmod(start_slots, len(logits))
+        end_label, last = np.divmod(end_slots[end_slots.searchsorted(start_slots)], len(logits))
         paired = (label == end_label) & (row_at(sentences, first) == row_at(sentences, last))
         spans = without_overlaps(Spans(first, last + 1, label).select(paired))
         pairs = np.stack((logits[spans.first, 2 * spans.label], logits[spans.stop - 1, 2 * spans.label + 1]))

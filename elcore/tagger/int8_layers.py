@@ -26,7 +26,8 @@ class RoundedLayer:
         weight = layer.weight.detach().float()
         sizes = largest.clamp(min=float(largest.median()) + 1e-6).sqrt()
         self._shrink = (1 / sizes).numpy()
-        self._layer = Int8Linear(weight * sizes, torch.zeros(len(weight)) if layer.bias is None else layer.bias.float())
+        bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.float()
+        self._layer = Int8Linear(weight * sizes, bias)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = inputs.detach().flatten(0, -2).float().contiguous().numpy()
@@ -40,8 +41,13 @@ class RoundedLayer:
             _scale_back(products.numpy(), peaks, self._layer.scale, self._layer.bias, outputs[part].numpy())
 
         n_threads = 1 if fast_integers() == torch.int8 else torch.get_num_threads()  # torch's product has its own.
-        with ThreadPoolExecutor(n_threads) as pool:
-            list((pool.map if n_threads > 1 else map)(fill, range(0, len(rows), _ROWS_AT_ONCE)))
+        firsts = range(0, len(rows), _ROWS_AT_ONCE)
+        if n_threads > 1:
+            with ThreadPoolExecutor(n_threads) as pool:
+                list(pool.map(fill, firsts))
+        else:
+            for first in firsts:
+                fill(first)
         return outputs.view(*inputs.shape[:-1], -1).to(inputs.dtype)
 
 
@@ -63,7 +69,7 @@ def round_layers(network: Any, probe: Tensor) -> None:
     for layer in used:
         layer.forward = RoundedLayer(layer, largest[layer])  # type: ignore[method-assign, assignment]
     errors = (network(input_ids=probe).last_hidden_state - expected).norm(dim=2) / expected.norm(dim=2)
-    if not errors.mean() <= _MAX_ERROR:
+    if not errors.mean() <= _MAX_ERROR:  # Also if it is NaN.
         for layer in used:
             del layer.forward
 

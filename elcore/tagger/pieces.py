@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import tokenizers
 
 NO_PIECE = -1
-FILE = "tokenizer.json"
+SPLITTER_FILE = "tokenizer.json"
 
 _Pieces = tuple[np.ndarray, np.ndarray]  # All pieces of some words, and the word of each.
 
@@ -28,12 +28,11 @@ class PieceSplitter:
 
     @classmethod
     def load(cls, folder: Path) -> "PieceSplitter":
-        return cls((folder / FILE).read_text("utf-8"))
+        return cls((folder / SPLITTER_FILE).read_text("utf-8"))
 
     def save(self, folder: Path) -> None:
-        (folder / FILE).write_text(
-            json.dumps(json.loads(self.definition), ensure_ascii=False, separators=(",", ":")), "utf-8"
-        )
+        compact = json.dumps(json.loads(self.definition), ensure_ascii=False, separators=(",", ":"))
+        (folder / SPLITTER_FILE).write_text(compact, "utf-8")
 
     def frame(self) -> tuple[list[int], list[int]]:
         """Return the special pieces that the encoder expects before and after a text."""

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from elcore.errors import InputError
-from elcore.tagger.pieces import PieceSplitter
+from elcore.tagger.pieces import SPLITTER_FILE, PieceSplitter
 
 _EMBEDDINGS = ("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight", "wte.weight")
 _LONGEST_WAIT_SECONDS = 86_400
@@ -33,7 +33,7 @@ def fetch(name: str, remedy: str, revision: str | None = None) -> Path:
 
 
 def read_splitter(folder: Path) -> PieceSplitter:
-    if (folder / "tokenizer.json").is_file():
+    if (folder / SPLITTER_FILE).is_file():
         return PieceSplitter.load(folder)
     return PieceSplitter(read_tokenizer(folder).backend_tokenizer.to_str())
 

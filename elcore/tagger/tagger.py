@@ -24,7 +24,7 @@ from elcore.tagger.gate import Gate, Stretches
 from elcore.tagger.heads import CrfHead, Head, PointerHead
 from elcore.tagger.lexicon import Lexicon
 from elcore.tagger.name_types import NameTypes
-from elcore.tagger.pieces import PieceSplitter
+from elcore.tagger.pieces import SPLITTER_FILE, PieceSplitter
 from elcore.tagger.transformer import TransformerEncoder
 from elcore.tagger.uncased import lower_case_in_capitals
 from elcore.tagger.weights import read_weights, write_weights
@@ -33,7 +33,7 @@ from elcore.text import PhraseMatcher, Spans, Tokenizer, Tokens
 Preset = Literal["crf", "lstm", "transformer"]
 HeadName = Literal["crf", "pointer"]
 _STORED_APART = ("encoder.network.", "spotter.")
-_NAME_TYPES, _GATE = "name_types.arrow", "gate.safetensors"
+_NAME_TYPES, _GATE, _DICTIONARY = "name_types.arrow", "gate.safetensors", "dictionary.arrow"
 _ANY_TIME = nullcontext()
 
 
@@ -113,7 +113,8 @@ class Tagger(nn.Module):
             is_wanted[ranges(wanted.first, wanted.stop)] = True
         read = self.gate.stretches(tokens, inputs, is_wanted)
         outputs = self.encoder.in_integers(inputs[read.tokens], read.offsets)
-        return share_in_document(outputs, tokens, read.tokens) if self.architecture.context else outputs, read
+        scores = share_in_document(outputs, tokens, read.tokens) if self.architecture.context else outputs
+        return scores, read
 
     @torch.no_grad()
     def tag(
@@ -132,7 +133,8 @@ class Tagger(nn.Module):
         if not len(scores := scores.cpu()):
             return nothing
         among_read, probabilities = self.head.decode(scores, read.offsets)
-        n_skipped = np.arange(len(tokens))[read.tokens][among_read.first] - among_read.first
+        place_in_text = np.arange(len(tokens))[read.tokens]
+        n_skipped = place_in_text[among_read.first] - among_read.first  # Before each mention.
         spans = trimmed(tokens, _moved(among_read, n_skipped))
         kept = could_be_names(tokens, spans)
         spans, probabilities = spans.select(kept), probabilities[kept]
@@ -158,7 +160,7 @@ class Tagger(nn.Module):
         if self.gate:
             self.gate.save(folder / _GATE)
         if self.aliases is not None:
-            write_table(pa.table({"alias": self.aliases}), folder / "dictionary.arrow")
+            write_table(pa.table({"alias": self.aliases}), folder / _DICTIONARY)
         if self.pretrained.splitter:
             self.pretrained.splitter.save(folder)
         if self.pretrained.vectors:
@@ -177,18 +179,16 @@ class Tagger(nn.Module):
         With `exact`, a transformer's weights are not rounded to the device's fastest type, so that they can learn.
         """
         about = json.loads((folder / "tagger.json").read_text("utf-8"))
-        architecture, tokenizer = (
-            Architecture(**_frozen(about["architecture"])),
-            Tokenizer(**_frozen(about["tokenizer"])),
-        )
+        architecture = Architecture(**_frozen(about["architecture"]))
+        tokenizer = Tokenizer(**_frozen(about["tokenizer"]))
         lexicon = Lexicon.load(folder, about["origins"])
         if features:
             lexicon = lexicon.replaced_by(Lexicon.from_features(features, tokenizer.language))
         tagger = cls(architecture, tokenizer, lexicon, _load_pretrained(folder, device, features, exact))
         apart = {name: value for name, value in tagger.state_dict().items() if name.startswith(_STORED_APART)}
         tagger.load_state_dict(read_weights(folder / "weights.safetensors") | apart)
-        if (folder / "dictionary.arrow").exists():
-            tagger.use_aliases(map_table(folder / "dictionary.arrow")["alias"].combine_chunks())
+        if (folder / _DICTIONARY).exists():
+            tagger.use_aliases(map_table(folder / _DICTIONARY)["alias"].combine_chunks())
         if (folder / _NAME_TYPES).exists():
             tagger.name_types = NameTypes.load(folder / _NAME_TYPES)
         if (folder / _GATE).exists():
@@ -208,7 +208,7 @@ def _moved(spans: Spans, by: np.ndarray) -> Spans:
 
 
 def _load_pretrained(folder: Path, device: torch.device, features: Path | None, exact: bool) -> Pretrained:
-    if not (folder / "tokenizer.json").exists():
+    if not (folder / SPLITTER_FILE).exists():
         return Pretrained()
     if (folder / "encoder").exists():
         from elcore.tagger.pretrained import read_network

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from elcore.arrays import length_buckets, offsets_of, ranges, rows_of
+from elcore.arrays import length_buckets, offsets_of, ranges, row_at, rows_of
 from elcore.budget import Budget
 from elcore.devices import fast_integers, mixed_precision
 from elcore.tagger.cache import SpellingCache
@@ -75,7 +75,7 @@ class TransformerEncoder(Encoder):
     def _read(self, tokens: Tokens, layer: Callable[[Tensor], Tensor]) -> Tensor:
         pieces, first_piece = self._pieces(tokens)
         starts, stops, cores = windows(first_piece[tokens.documents], self._window)
-        window = np.searchsorted(cores, first_piece[:-1], side="right") - 1
+        window = row_at(cores, first_piece[:-1])
         by_window = np.searchsorted(window, np.arange(len(starts) + 1))
         device = self.output.weight.device
         if self.may_round and device.type == "cpu" and fast_integers() != torch.float32:

@@ -41,7 +41,8 @@ def restored_spellings(
     n_pieces[LOWER] += favour_names & (n_pieces[LOWER] > 2) & (n_pieces[LOWER] == n_pieces[TITLE])
     probabilities, counts = lexicon.capitals(lexicon.rows(hash_strings(tokens.keys.take(used))))
     probabilities[:, TITLE] += probabilities[:, MIXED]
-    cases = np.where(counts >= _MIN_COUNT, probabilities[:, LOWER : UPPER + 1].argmax(1), n_pieces.argmin(0))[inverse]
+    commonest, shortest = probabilities[:, LOWER : UPPER + 1].argmax(1), n_pieces.argmin(0)
+    cases = np.where(counts >= _MIN_COUNT, commonest, shortest)[inverse]
     if spot:
         cases[(cases == LOWER) & _needs_capital(tokens, spot(tokens))[uncased]] = TITLE
     forms = tokens.forms.copy()
@@ -54,9 +55,10 @@ def _in_uncased_sentence(tokens: Tokens) -> np.ndarray:
         return np.zeros(len(tokens), np.bool_)
     cases = tokens.cases[tokens.forms]
     has_small = np.isin(cases, (LOWER, MIXED)) | (cases == TITLE) & (tokens.ends - tokens.starts > 2)
-    in_document = row_sums(has_small, tokens.documents)[tokens.document_of_token]
+    uncased_documents = row_sums(has_small, tokens.documents) == 0
     is_long = row_sums(cases == UPPER, tokens.sentences) >= 3
-    return ((row_sums(has_small, tokens.sentences) == 0) & is_long)[rows_of(tokens.sentences)] | (in_document == 0)
+    uncased_sentences = (row_sums(has_small, tokens.sentences) == 0) & is_long
+    return uncased_sentences[rows_of(tokens.sentences)] | uncased_documents[tokens.document_of_token]
 
 
 def _needs_capital(tokens: Tokens, names: Spans) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Teaching a trained `lstm` which text it need not read. The gate learns from the tagger's own mentions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +13,7 @@ from elcore.scoring import tagging_scores
 from elcore.tagger.encoders import LstmEncoder
 from elcore.tagger.gate import Gate, lacks_case
 from elcore.tagger.tagger import Tagger
+from elcore.text import Tokens
 
 _MAX_CHARACTERS = 6_000_000
 MIN_MENTIONS = 2000  # Among the held-out texts. Fewer cannot show how rarely a name is missed.
@@ -45,8 +46,9 @@ def _add_on_cpu(tagger: Tagger, texts: list[str], report: Callable[[str], None])
     inputs, first, stop = _tagged(tagger, held_out)
     if not len(first):
         return
-    surest = np.maximum.reduceat(Gate(weights).scores(inputs)[ranges(first, stop)], offsets_of(stop - first)[:-1])
-    weights["threshold"] = torch.tensor(np.quantile(surest, _MISSED, method="lower"))
+    scores_in_mentions = Gate(weights).scores(inputs)[ranges(first, stop)]
+    best_of_mention = np.maximum.reduceat(scores_in_mentions, offsets_of(stop - first)[:-1])
+    weights["threshold"] = torch.tensor(np.quantile(best_of_mention, _MISSED, method="lower"))
     for reach in _REACHES:
         tagger.gate = Gate(weights | {"reach": torch.tensor(reach)})
         agreement = tagging_scores(expected, Model(tagger).annotate(held_out))["f1"]
@@ -59,19 +61,25 @@ def _add_on_cpu(tagger: Tagger, texts: list[str], report: Callable[[str], None])
 
 def skipped_share(tagger: Tagger, texts: Sequence[str]) -> float:
     n_read = n_tokens = 0
-    for part in _batches(texts):
-        if len(tokens := tagger.tokenizer(part)):
-            n_read, n_tokens = n_read + tagger.read(tokens)[1].offsets[-1], n_tokens + len(tokens)
+    for tokens in _token_batches(tagger, texts):
+        _, read = tagger.read(tokens)
+        n_read += read.offsets[-1]
+        n_tokens += len(tokens)
     return 1 - n_read / max(1, n_tokens)
 
 
 def spread_sample(texts: Sequence[str], characters: int) -> list[str]:
-    return list(texts[:: 1 + sum(map(len, texts)) // characters])
+    """Return every n-th text, so that about so many characters are left at most."""
+    step = 1 + sum(map(len, texts)) // characters
+    return list(texts[::step])
 
 
-def _batches(texts: Sequence[str]) -> list[Sequence[str]]:
+def _token_batches(tagger: Tagger, texts: Sequence[str]) -> Iterator[Tokens]:
+    """Yield no batch that is without tokens."""
     cuts = budget_groups(np.array(list(map(len, texts)), np.int64), _BATCH_CHARACTERS)
-    return [texts[first:stop] for first, stop in pairwise(cuts)]
+    for first, stop in pairwise(cuts):
+        if len(tokens := tagger.tokenizer(texts[first:stop])):
+            yield tokens
 
 
 @torch.no_grad()
@@ -79,11 +87,12 @@ def _tagged(tagger: Tagger, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarra
     """Return the rounded vectors of the tokens that a gate would judge, and where the mentions among them lie."""
     assert isinstance(tagger.encoder, LstmEncoder)
     parts, n_before = [], 0
-    for tokens in filter(len, map(tagger.tokenizer, _batches(texts))):
-        is_judged = ~np.repeat(lacks_case(tokens), np.diff(tokens.sentences))
-        first, stop, _ = (spans := tagger.spans(tokens)).select(is_judged[spans.first])
-        places = n_before + offsets_of(is_judged)
-        parts.append((tagger.encoder.rounded(tokens, tagger.dictionary)[0][is_judged], places[first], places[stop]))
+    for tokens in _token_batches(tagger, texts):
+        is_judged, spans = ~lacks_case(tokens), tagger.spans(tokens)
+        judged = spans.select(is_judged[spans.first])
+        vectors, _ = tagger.encoder.rounded(tokens, tagger.dictionary)
+        places = n_before + offsets_of(is_judged)  # Of each token, among those judged in all batches.
+        parts.append((vectors[is_judged], places[judged.first], places[judged.stop]))
         n_before = places[-1]
     inputs, first, stop = map(np.concatenate, zip(*parts, strict=True))
     return inputs, first, stop
@@ -91,7 +100,7 @@ def _tagged(tagger: Tagger, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarra
 
 @torch.enable_grad()
 def _fit(inputs: np.ndarray, in_names: np.ndarray) -> dict[str, Tensor]:
-    """Half of each batch is tokens of names."""
+    """Learn to tell the rows `in_names` from the others. Half of each batch is drawn from `in_names`."""
     random, labels = np.random.default_rng(0), np.zeros(len(inputs), np.float32)
     labels[in_names] = 1
     torch.manual_seed(0)

@@ -209,9 +209,8 @@ def read_pretrained(recipe: Recipe) -> Pretrained:
         recipe.encoder, "Check --encoder and the network; crf and lstm also train with --encoder none."
     )
     if recipe.preset != "transformer":
-        return Pretrained(
-            pretrained.read_splitter(folder), PieceVectors.to_project(pretrained.read_piece_vectors(folder))
-        )
+        splitter, vectors = pretrained.read_splitter(folder), pretrained.read_piece_vectors(folder)
+        return Pretrained(splitter, PieceVectors.to_project(vectors))
     network = pretrained.read_network(folder, dtype=torch.float32)
     _freeze_lower_layers(network)
     return Pretrained(pretrained.read_splitter(folder), network=network)

@@ -15,9 +15,8 @@ _SENTENCES_PER_DOCUMENT = 16
 def hold_out(sentences: Sequence[Text]) -> tuple[list[Text], list[Text]]:
     """Return the sentences to learn from, and an even spread of others to stop by."""
     step = max(_HELD_OUT_EVERY, len(sentences) // _MAX_HELD_OUT)
-    is_held = [number % step == step - 1 for number in range(len(sentences))]
-    learned, held = ([each for each, flag in zip(sentences, is_held, strict=True) if flag == side] for side in (0, 1))
-    return learned, held
+    learned = [each for number, each in enumerate(sentences, 1) if number % step]
+    return learned, list(sentences[step - 1 :: step])
 
 
 def as_documents(sentences: Sequence[Example]) -> list[Example]:
@@ -28,8 +27,12 @@ def as_documents(sentences: Sequence[Example]) -> list[Example]:
         words = [_last_word(mention.text) for mention in sentence.mentions]
         return min((word for word in words if counts[word] > 1), key=counts.__getitem__, default=sentence.text)
 
-    ordered = sorted(sentences, key=rarest_recurring)
-    groups = (ordered[at : at + _SENTENCES_PER_DOCUMENT] for at in range(0, len(ordered), _SENTENCES_PER_DOCUMENT))
+    return as_paragraphs(sorted(sentences, key=rarest_recurring), _SENTENCES_PER_DOCUMENT)
+
+
+def as_paragraphs(passages: Sequence[Example], per_document: int) -> list[Example]:
+    """Join so many passages at a time into a document, with an empty line after each."""
+    groups = (passages[start : start + per_document] for start in range(0, len(passages), per_document))
     return [joined(part for each in group for part in (*parts_of(each), "\n\n")) for group in groups]
 
 

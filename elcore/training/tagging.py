@@ -100,8 +100,10 @@ class TaggingTask:
         batches = []
         for source in self.sources:
             offsets = source.passages(min(self.batching.passage_tokens, self._batch_tokens), rng)
-            order = rng.permutation(len(offsets) - 1)[: int(np.ceil(source.share * (len(offsets) - 1)))]
-            order = order[np.lexsort((np.diff(offsets)[order], np.arange(len(order)) // self.batching.sorted_run))]
+            lengths = np.diff(offsets)
+            order = rng.permutation(len(lengths))[: int(np.ceil(source.share * len(lengths)))]
+            runs = np.arange(len(order)) // self.batching.sorted_run
+            order = order[np.lexsort((lengths[order], runs))]
             first, stop, upper = offsets[order], offsets[order + 1], rng.random(len(order)) < rate
             cuts = budget_groups(stop - first, self._batch_tokens)
             batches += [_Batch(source, first[a:b], stop[a:b], upper[a:b]) for a, b in pairwise(cuts)]
@@ -138,6 +140,6 @@ class TaggingTask:
         self.module.calibration = line.detach().to(neutral)
 
     def _dev_mentions(self) -> tuple[list, list]:
-        return [example.mentions for example in self.dev], Model(self.module).annotate(
-            [example.text for example in self.dev]
-        )
+        """Return the labelled mentions and those found."""
+        found = Model(self.module).annotate([example.text for example in self.dev])
+        return [example.mentions for example in self.dev], found

@@ -128,10 +128,9 @@ class Trainer:
 
     def _step(self, done: float) -> None:
         """Update the weights, at a rate that rises and then falls to zero as `done` goes to 1."""
+        share = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         for optimizer, group, rate in self.rates:
-            self.optimizers[optimizer].param_groups[group]["lr"] = rate * min(
-                done / _WARM_UP, (1 - done) / (1 - _WARM_UP)
-            )
+            self.optimizers[optimizer].param_groups[group]["lr"] = rate * share
         nn.utils.clip_grad_norm_(self.dense, 1.0)
         for each in self.optimizers:
             each.step()

@@ -22,7 +22,7 @@ from elcore.tagger.tagger import Architecture, Pretrained, Tagger
 from elcore.text import PhraseMatcher, Tokenizer
 from elcore.training.layouts import Layouts, joined, parts_of, sentences_of
 from elcore.training.presets import PRESETS
-from elcore.training.silver import as_documents, hold_out
+from elcore.training.silver import as_documents, as_paragraphs, hold_out
 from elcore.training.tagging import Labelled, TaggingTask
 from elcore.training.trainer import Trainer
 from scripts.starters.labelled import TYPES
@@ -152,7 +152,8 @@ class _Swapper:
         if not pool or self._random.random() >= _SWAPPED_NAMES:
             return name
         (first, kind), (second, _) = self._random.choices(pool, k=2)
-        return _spliced(first, second) if self._random.random() < _MADE_UP_NAMES else first, kind
+        text = _spliced(first, second) if self._random.random() < _MADE_UP_NAMES else first
+        return text, kind
 
     def _kind(self, name: Name) -> tuple[str, bool]:
         text, kind = name
@@ -171,8 +172,7 @@ def _spliced(first: str, second: str) -> str:
 def _shuffled_documents(passages: list[Example], random: Random) -> list[Example]:
     """Join a few at a time, so that a name does not meet its own copies, and a headline is not a whole document."""
     random.shuffle(passages)
-    groups = (passages[start : start + 4] for start in range(0, len(passages), 4))
-    return [joined(part for each in group for part in (*parts_of(each), "\n\n")) for group in groups]
+    return as_paragraphs(passages, per_document=4)
 
 
 def _dictionaries(
