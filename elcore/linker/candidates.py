@@ -201,6 +201,7 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
     in_namesake = is_spelled & (np.bincount(owners, is_namesake & (topics != entities[owners]), len(pairs)) > 0)
     is_explained = (pairs["is_name"] > 0) | (pairs["is_acronym"] > 0) | in_namesake
     by_alias = (is_spelled | (pairs["way"] >= _INFLECTED)) * ~is_explained * unlabelled
+    shortness = name_matches(_SHORT_NAME) + name_matches(_TWO_CHARACTERS) / 2
     return {
         "namesakes": np.log(np.bincount(names)[names]) * unlabelled,  # Without labels, `prior` is minus this.
         "prominence": prominence,
@@ -211,10 +212,7 @@ def _profile_features(kb: KnowledgeBase, keys: pa.Array, pairs: np.ndarray) -> F
         "qualified": is_qualified * has_plain_rival * unlabelled,
         "in_namesake": in_namesake,
         "code": pairs["is_code"],
-        "short_name": (name_matches(_SHORT_NAME) + name_matches(_TWO_CHARACTERS) / 2)
-        * is_spelled
-        * (pairs["is_acronym"] == 0)
-        * unlabelled,
+        "short_name": shortness * is_spelled * (pairs["is_acronym"] == 0) * unlabelled,
         "long_name": name_matches(_LONG_NAME) & is_spelled,
         "never_in_full": _full_names_missed(kb, keys, pairs) * unlabelled,
     }

@@ -50,14 +50,12 @@ class Chooser:
         batch = self._batch
         offsets = np.flatnonzero(np.diff(batch.documents[mentions], prepend=-1, append=-1))
         alike = combine(0, *(each[mentions] for each in (batch.spans.label, batch.shapes, batch.capitalized)))
-        alike = combine(
-            0, alike, batch.fuller[mentions] >= 0, batch.spelling_hashes[mentions] if batch.is_bare else alike
-        )
+        spellings = batch.spelling_hashes[mentions] if batch.is_bare else alike
+        alike = combine(0, alike, batch.fuller[mentions] >= 0, spellings)
         order = np.lexsort((alike, batch.name_hashes[mentions], batch.documents[mentions]))
         mentions = mentions[order]
-        is_first = (
-            np.diff(combine(0, alike[order], batch.documents[mentions], batch.name_hashes[mentions]), prepend=0) != 0
-        )
+        group_keys = combine(0, alike[order], batch.documents[mentions], batch.name_hashes[mentions])
+        is_first = np.diff(group_keys, prepend=0) != 0
         sizes = np.diff(self._of_name.offsets)[batch.name_rows[mentions]] * is_first
         for first, stop in pairwise(offsets[budget_groups(row_sums(sizes, offsets), _ROWS_AT_ONCE)]):
             part, leads = mentions[first:stop], is_first[first:stop]

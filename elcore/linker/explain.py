@@ -92,22 +92,19 @@ def _with_name(tokens: Tokens, spans: Spans, name: str, untyped: int) -> tuple[S
     if not len(found.first):
         raise InputError(f'--mention: the text does not hold "{name}" as whole words.')
     wanted = list(zip(found.first.tolist(), found.stop.tolist(), strict=True))
-    labels = dict.fromkeys(wanted, untyped) | {
-        (first, stop): label for first, stop, label in np.stack(spans, 1).tolist()
-    }
+    tagged = {(first, stop): label for first, stop, label in np.stack(spans, 1).tolist()}
+    labels = dict.fromkeys(wanted, untyped) | tagged
     places = sorted(labels)
-    return Spans(*np.array([(*place, labels[place]) for place in places]).T), np.array(
-        [places.index(each) for each in wanted]
-    )
+    all_spans = Spans(*np.array([(*place, labels[place]) for place in places]).T)
+    return all_spans, np.array([places.index(each) for each in wanted])
 
 
 def _choices(linker: Linker, batch: Mentions, decision: Decision, group: int) -> list[dict[str, Any]]:
     choices, kb = decision.choices, linker.kb
     rows = choices.rows(np.array([group]))
     rows = rows[np.lexsort((-decision.scores[rows], -decision.probabilities[rows]))]
-    _, labels = kb.usage.members(
-        "candidates", kb.usage.find(batch.names.take([choices.mentions[group]]).dictionary_decode())
-    )
+    key = batch.names.take([choices.mentions[group]]).dictionary_decode()
+    _, labels = kb.usage.members("candidates", kb.usage.find(key))
     priors = {label["entity"]: label for label in labels.to_pylist()}
     ids, names, descriptions = (
         kb.take(part, choices.entities[rows]).to_pylist() for part in ("entity_id", "name", "description")

@@ -118,7 +118,9 @@ def _add_spelling(
 ) -> None:
     """People and places are not written as codes, as the names of organizations often are."""
     shapes = batch.shapes[mentions]
-    choices.feature("first_name")[choices.offsets[choices.groups[rows[shapes & AFTER_TITLE != 0]]]] = 0
+    is_after_title = shapes & AFTER_TITLE != 0
+    nil_rows = choices.offsets[choices.groups[rows]]
+    choices.feature("first_name")[nil_rows[is_after_title]] = 0
     is_spelled = choices.feature("exact")[rows] + choices.feature("respelled")[rows] > 0
     alias_is_code = choices.feature("code")[rows] > 0
     mismatch = np.where(alias_is_code, shapes & (IN_CAPITALS | LOWER_CASE) == 0, shapes & CODE != 0)
@@ -133,7 +135,7 @@ def _add_spelling(
         rows,
         other_case=is_name & (choices.maxima(same_case) & ~same_case)[rows],
         code_mismatch=(is_spelled & mismatch) * gravity,
-        after_title=(shapes & AFTER_TITLE != 0) * choices.feature("surname")[rows],
+        after_title=is_after_title * choices.feature("surname")[rows],
         common_word=_lower_case_share(kb, batch, mentions) * (shapes & (LOWER_CASE | CODE) == 0) + lacks_capital,
     )
 

@@ -97,7 +97,8 @@ class Network(nn.Module):
         likeness = likeness - likeness.new_full((len(choices),), -1).scatter_reduce(0, text, likeness, "amax")[text]
         of_candidates = of_candidates + agreement.sum(1) / WIDTH**0.5 + self.likeness * likeness
         of_nil = self.nil(torch.cat([_drop(self, texts.summary), features[is_nil]], 1))[:, 0]
-        return torch.cat((of_candidates, of_nil))[np.argsort(np.argsort(is_nil, kind="stable"))]
+        candidates_first = np.argsort(is_nil, kind="stable")
+        return torch.cat((of_candidates, of_nil))[np.argsort(candidates_first)]
 
     def _attend(
         self, texts: Encoded, descriptions: Encoded, text_rows: Tensor, description_rows: Tensor, marks: Tensor

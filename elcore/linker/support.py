@@ -88,9 +88,7 @@ def add_support(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights: n
             SMALLEST_SHARE,
         )
         in_document = mixture.joined("document", lift, n_names)
-        choices.fill(
-            slice(None), document_topics=_evidence(kb, batch, choices, in_document.log_lift - mixture.log_lift)
-        )
+        choices.feature("document_topics")[:] = _evidence(kb, batch, choices, in_document.log_lift - mixture.log_lift)
         _add_outsiders(kb, batch, choices, weights, in_document)
 
 
@@ -106,9 +104,8 @@ def _add_outsiders(kb: KnowledgeBase, batch: Mentions, choices: Choices, weights
     fame = (choices.feature("prominence")[leaders] - _FAMOUS_FROM).clip(0, _MOST_FAME)
     fame *= 1 + choices.feature("one_of_many_aliases")[leaders] / 2  # A famous place has a name in every language.
     obscurity = (-choices.feature("prominence")[leaders]).clip(min=0) * choices.feature("is_name")[leaders]
-    obscurity *= (pc.binary_length(batch.names.dictionary).to_numpy() / _LONG_NAME).clip(max=1)[
-        batch.name_rows[choices.mentions]
-    ]
+    name_bytes = pc.binary_length(batch.names.dictionary).to_numpy()[batch.name_rows[choices.mentions]]
+    obscurity *= (name_bytes / _LONG_NAME).clip(max=1)
     is_plain = is_place * is_spelled[leaders] * (choices.feature("short_name")[leaders] < 1)
     has_candidates = (choices.entities[leaders] != NIL) & ~batch.is_word[choices.mentions]
     choices.fill(
@@ -127,12 +124,13 @@ def _evidence(kb: KnowledgeBase, batch: Mentions, choices: Choices, log_lift: np
 
 
 def _is_named_beside(kb: KnowledgeBase, batch: Mentions, choices: Choices) -> np.ndarray:
-    """Mark the candidates that have as a fact what may be named right after them, as in "Paris, Texas", and that."""
+    """Mark both candidates where one has the other as a fact and is named right before it, as in "Paris, Texas"."""
     rows = np.flatnonzero(choices.entities != NIL)
     names, entities = batch.document_names[choices.mentions[choices.groups[rows]]], choices.entities[rows]
     before, after = batch.neighbours
-    topics, owners = kb.profiles.topics_of(entities[np.isin(names, before)])
-    holders = np.flatnonzero(np.isin(names, before))[owners]
+    with_neighbour = np.flatnonzero(np.isin(names, before))
+    topics, owners = kb.profiles.topics_of(entities[with_neighbour])
+    holders = with_neighbour[owners]
     first, stop = before.searchsorted(names[holders]), before.searchsorted(names[holders], side="right")
     pairs = rows_of(offsets_of(stop - first))
     wanted, offered = combine(0, after[ranges(first, stop)], topics[pairs]), combine(0, names, entities)
@@ -150,9 +148,8 @@ def _add_archive(kb: KnowledgeBase, batch: Mentions, choices: Choices, mixture: 
     archive = _usage(kb, batch, choices, bearers, np.full(len(mentions), WHOLE_ARCHIVE))
     year = _usage(kb, batch, choices, bearers, kb.priors.year_scopes(np.where(years == NO_YEAR, -NO_YEAR, years)))
     collection = _usage(kb, batch, choices, bearers, batch.collection_scopes[mentions])
-    general = mixture.joined("archive", archive.lift, archive.n_other_names).joined(
-        "year", year.lift, year.n_other_names
-    )
+    with_archive = mixture.joined("archive", archive.lift, archive.n_other_names)
+    general = with_archive.joined("year", year.lift, year.n_other_names)
     mixture = general.joined("collection", collection.lift, collection.n_other_names)
 
     def meaning(counts: np.ndarray) -> np.ndarray:

@@ -146,7 +146,7 @@ class LinkingTask:
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         """Shuffle short runs of mentions of one name, whose candidates' descriptions are then encoded once."""
-        names = self.cases.batch.names.indices.to_numpy()[self.cases.choices.mentions]
+        names = self.cases.batch.name_rows[self.cases.choices.mentions]
         size = max(self._per_epoch, min(len(names), _MIN_PER_EPOCH))
         passes = []
         for _ in range(-(-size // len(names))):
@@ -158,9 +158,8 @@ class LinkingTask:
     def loss(self, groups: np.ndarray) -> Tensor:
         cases = self.cases
         choices, right = cases.choices.take(groups), cases.right[cases.choices.rows(groups)]
-        rows, slots = np.unique(
-            self._entities.searchsorted(choices.entities[choices.entities != NIL]), return_inverse=True
-        )
+        candidates = choices.entities[choices.entities != NIL]
+        rows, slots = np.unique(self._entities.searchsorted(candidates), return_inverse=True)
         offsets = self._descriptions.documents
         descriptions = self.module.read_descriptions(self._descriptions.select(offsets[rows], offsets[rows + 1]))
         corrections = self.module(cases.batch, cases.text, choices, descriptions, slots)

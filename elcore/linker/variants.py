@@ -88,10 +88,10 @@ def _variants(keys: pa.Array, wording: Wording) -> Iterator[Variant]:
         yield Variant(short_words.rewritten(rf"^{short}( )|( ){short}$", rf"\2{full}\1"), _of_aliases("respelled"))
 
     irregular = names.matching(f"^({'|'.join(pattern for pattern, _ in wording.irregular)})$")
-    for pattern, name in wording.irregular if len(irregular.texts) else ():
-        yield Variant(
-            irregular.rewritten(f"^({pattern})$", name), {Form.SHORTENED: "irregular", **_of_aliases("irregular")}
-        )
+    if len(irregular.texts):
+        ways = {Form.SHORTENED: "irregular", **_of_aliases("irregular")}
+        for pattern, name in wording.irregular:
+            yield Variant(irregular.rewritten(f"^({pattern})$", name), ways)
     regular = names.where(~np.isin(everyone, irregular.entities))
     yield Variant(regular.where(pc.utf8_length(regular.texts).to_numpy() > _SHORTEST_STEM), {Form.STEM: "derived"})
     lengths = pc.utf8_length(regular.texts).to_numpy()

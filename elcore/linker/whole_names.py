@@ -35,10 +35,12 @@ def with_whole_names(
     is_near = np.zeros(len(tokens), np.bool_)
     is_near[ranges((spans.first - _REACH).clip(min=0), spans.first + 1)] = True
     compounds, broken = _compounds(kb, tokens), _broken_names(kb, tokens)
-    compounds = compounds.select(compounds.label & np.bitwise_or.reduce(type_kinds) != 0)
-    stands_out = _stands_out(tokens, broken) & (broken.label & np.bitwise_or.reduce(type_kinds) != 0)
+    taggable_kinds = np.bitwise_or.reduce(type_kinds)
+    compounds = compounds.select(compounds.label & taggable_kinds != 0)
+    stands_out = _stands_out(tokens, broken) & (broken.label & taggable_kinds != 0)
     untagged = _joined(compounds, broken.select(stands_out))  # These are mentions also where the tagger has none.
     names = _joined(untagged, _long_names(kb, tokens, is_near), broken.select(np.isin(broken.first, spans.first)))
+    # The tagger's mentions that each name touches, and the tokens where they start and end together.
     first, stop = spans.stop.searchsorted(names.first, side="right"), spans.first.searchsorted(names.stop)
     start, end = np.r_[spans.first, 0][first], np.r_[spans.stop, 0][stop - 1]
     is_wider = (first < stop) & (names.first <= start) & (names.stop >= end)
