@@ -29,7 +29,9 @@ def _is_initial(words: Tokens, is_word: np.ndarray) -> np.ndarray:
     """Mark the first word after each opening, looking past quotes, dashes and numbers."""
     openings = np.concatenate([words.sentences[:-1], np.flatnonzero(_per_token(words, "^:$"))])
     initial = np.zeros(len(words) + 1, np.bool_)
-    initial[np.append(np.flatnonzero(is_word), len(words))[offsets_of(is_word)[openings]]] = True
+    word_places = np.append(np.flatnonzero(is_word), len(words))  # The last is for openings that no word follows.
+    n_words_before = offsets_of(is_word)[openings]
+    initial[word_places[n_words_before]] = True
     return initial[:-1]
 
 

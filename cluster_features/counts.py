@@ -83,9 +83,9 @@ def sum_digests(parts: Iterable[tuple[int | None, int]]) -> Digests:
 
 def in_years(years: Collection[int | None]) -> Column:
     """Select rows by `year`, where None stands for the documents without a date."""
-    return f.coalesce(f.col("year").isin([year for year in years if year is not None]), f.lit(False)) | (
-        f.col("year").isNull() & f.lit(None in years)
-    )
+    dated = f.coalesce(f.col("year").isin([year for year in years if year is not None]), f.lit(False))
+    undated = f.col("year").isNull() & f.lit(None in years)
+    return dated | undated
 
 
 def frequent_words(blocks: DataFrame, min_count: int, max_words: int) -> pa.Table:
@@ -104,9 +104,8 @@ def frequent_words_here(blocks: pa.Table, min_count: int, max_words: int) -> pa.
     """Like `frequent_words`, for blocks so few that starting a Spark query would take most of the time."""
     rows = pa.table({column: pc.list_flatten(blocks[column]) for column in ("word", *SUMMED)})
     sums = rows.group_by("word").aggregate([(column, "sum") for column in SUMMED]).rename_columns(["word", *SUMMED])
-    return sums.filter(pc.field("count") >= min_count).sort_by([("count", "descending"), ("word", "ascending")])[
-        :max_words
-    ]
+    frequent = sums.filter(pc.field("count") >= min_count)
+    return frequent.sort_by([("count", "descending"), ("word", "ascending")])[:max_words]
 
 
 def shard_neighbours(blocks: DataFrame, vocabulary: Vocabulary, window: int, n_shards: int) -> Shards:

@@ -104,7 +104,8 @@ def cluster_phrases(
         lambda shard, shared: positive_pmi(_kept(shard.matrix, shared[0][shard.rows]), shared[1]), (frequent, totals)
     )
     order = np.argsort(-counts, kind="stable")
-    order = order[by_row(points, lambda shard, _: np.diff(shard.matrix.indptr) > 0)[order]]
+    has_contexts = by_row(points, lambda shard, _: np.diff(shard.matrix.indptr) > 0)
+    order = order[has_contexts[order]]
     if not len(order):
         raise InputError(f"no phrase occurs {min_count} times or more beside other words. Check the phrases' source.")
 

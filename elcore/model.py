@@ -186,7 +186,8 @@ class Model:
         lexicon, words = self.tagger.lexicon, tokens.words
         if not len(lexicon.words):
             return np.zeros(len(tokens.texts), np.int64)
-        unknown = np.flatnonzero((lexicon.rows(hash_strings(words.keys)) < 0)[words.forms[tokens.word_of_token]])
+        is_unknown_word = lexicon.rows(hash_strings(words.keys)) < 0
+        unknown = np.flatnonzero(is_unknown_word[words.forms[tokens.word_of_token]])
         return np.diff(unknown.searchsorted(tokens.documents))
 
 

@@ -75,9 +75,9 @@ class Reach:
     def _changed_phrases(self) -> PhraseMatcher | None:
         """A rule acts only where its name stands, and so does an alias in the tagger's dictionary."""
         old, new = self._old, self._new
-        phrases = changed_names(
-            old.rules.rules if old.rules else [], new.rules.rules if new.rules else [], new.tokenizer
-        )
+        old_rules = old.rules.rules if old.rules else []
+        new_rules = new.rules.rules if new.rules else []
+        phrases = changed_names(old_rules, new_rules, new.tokenizer)
         if old.tagger.aliases is not None and new.tagger.aliases is not None:
             for these, those in (old.tagger.aliases, new.tagger.aliases), (new.tagger.aliases, old.tagger.aliases):
                 phrases += these.filter(pc.invert(pc.is_in(these, those))).to_pylist()

@@ -62,9 +62,10 @@ def _ship_archive(spark: SparkSession, name: str, content: list[Path]) -> str:
 
 def _ship_once(spark: SparkSession, name: str, write: Callable[[Path], object], unpacked_as: str | None = None) -> None:
     context = _context(spark)
-    if (context or spark) not in _OUTBOXES:
-        _OUTBOXES[context or spark] = tempfile.TemporaryDirectory(prefix="yearmark-")
-    path = Path(_OUTBOXES[context or spark].name, name)
+    owner = context or spark
+    if owner not in _OUTBOXES:
+        _OUTBOXES[owner] = tempfile.TemporaryDirectory(prefix="yearmark-")
+    path = Path(_OUTBOXES[owner].name, name)
     if path.exists():
         return
     try:

@@ -54,4 +54,5 @@ def _within(name: str, modules: tuple[str, ...] | list[str]) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(violations(Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parent.parent))) or 0)
+    checkout = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent
+    sys.exit("\n".join(violations(checkout)) or 0)

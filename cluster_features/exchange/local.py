@@ -29,7 +29,8 @@ class LocalExchange:
         if self._moved_since > len(before) // 2:
             self._table, self._moved_since = self._lay_out(), 0
         self._visit(problem.movable, gains)
-        close = problem.movable[(gains > -UNSETTLED * np.sqrt(problem.counts[:-2]))[problem.movable]]
+        is_close = gains > -UNSETTLED * np.sqrt(problem.counts[:-2])
+        close = problem.movable[is_close[problem.movable]]
         if len(close) < len(problem.movable) // 2:
             self._visit(close, gains)
         moved = int((self.clusters != before).sum())
