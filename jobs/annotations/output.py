@@ -56,7 +56,10 @@ class Output:
         self._work = f"{root}/_work"
 
     def refuse_foreign(self) -> None:
-        if self.fs.names(self.root) != ["_work"]:  # That is all that a first run leaves if it dies at once.
+        """A run that dies before its manifest is in place leaves only `_work`, or that beside an older ledger."""
+        names = self.fs.names(self.root)
+        lost_manifest = MANIFEST not in names and "_work" in names and load_manifest(self.fs, f"{self.root}/_ledger")
+        if names != ["_work"] and not lost_manifest:
             refuse_foreign(self.fs, self.root, KIND)
 
     @contextmanager

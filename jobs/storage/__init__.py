@@ -11,7 +11,7 @@ from jobs.storage.local import LocalFileSystem
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-__all__ = ["TABLE", "FileSystem", "as_glob", "has_scheme", "is_remote", "is_table", "locate", "running"]
+__all__ = ["TABLE", "FileSystem", "as_glob", "has_scheme", "is_remote", "is_table", "local_file", "locate", "running"]
 
 TABLE = "table:"
 
@@ -54,6 +54,14 @@ def locate(path: str | Path, spark: "SparkSession | None" = None) -> tuple[FileS
             remote = HadoopFileSystem(spark, path)
             return remote, remote.qualify(path)
     return LocalFileSystem(), str(Path(path).expanduser().resolve())
+
+
+def local_file(path: str) -> str:
+    """Return a plain path as it is, and for one with a scheme a local file or folder with the same content."""
+    if not has_scheme(path):
+        return path
+    fs, full = locate(path)
+    return str(fs.download(full))
 
 
 def running(spark: "SparkSession | None", path: str) -> "SparkSession":

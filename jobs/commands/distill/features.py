@@ -1,5 +1,8 @@
 """The student's features, where none are given."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 from elcore.tagger.lexicon import Lexicon
@@ -23,7 +26,12 @@ def compute_features(settings: DistillSettings, tokenizer: Tokenizer, sample: li
     n_words = np.count_nonzero(np.bincount(tokenizer(sample).words.forms) >= usual.min_count)
     # The archive has at least the sample's words, so a small one gets only the tables that it can fill.
     clusters = tuple(size for size in usual.clusters if size * _WORDS_PER_CLUSTER <= n_words)
-    run_command(usual.model_copy(update={"clusters": clusters} if clusters else {"only": ("capitals",)}))
+    changes: dict[str, object] = {"clusters": clusters} if clusters else {"only": ("capitals",)}
+    with tempfile.TemporaryDirectory() as scratch:
+        if tokenizer.user_words:
+            changes["user_dictionary"] = str(words := Path(scratch, "words.txt"))
+            words.write_text("\n".join(tokenizer.user_words), "utf-8")
+        run_command(usual.model_copy(update=changes))
     lexicon = open_features(out, tokenizer)
     file_system, path = locate(out)
     file_system.delete(path)

@@ -18,6 +18,7 @@ from jobs.commands.features.counting import Archive
 from jobs.commands.features.folder import keep_missing
 from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.shared.summary import progress
+from jobs.storage import local_file
 from jobs.storage.publish import local_folder
 
 MAX_PHRASE_CHARACTERS = 200
@@ -27,7 +28,7 @@ def listed_phrases(spark: SparkSession, settings: FeaturesSettings) -> list[pa.A
     """Read the sources that need no pass over the archive, and check the model, so that a wrong path fails early."""
     sources = []
     if settings.phrases:
-        with open_text(settings.phrases, settings.encoding) as lines:
+        with open_text(local_file(settings.phrases), settings.encoding) as lines:
             sources.append(pa.array(lines, pa.string()))
     if settings.kb:
         kb = KnowledgeBase.open(local_folder(settings.kb, spark))

@@ -21,7 +21,7 @@ from elcore.text import Tokenizer
 from jobs.commands.features.folder import FeatureFolder, keep_missing, table_fingerprint
 from jobs.commands.features.settings import FeaturesSettings
 from jobs.commands.shared.summary import progress
-from jobs.storage import FileSystem
+from jobs.storage import FileSystem, local_file
 from jobs.storage.base import hidden_beside
 from jobs.storage.fingerprints import fingerprint
 
@@ -77,7 +77,7 @@ def plan_granularities(settings: FeaturesSettings, tokenizer: Tokenizer, earlier
     """Take the granularities from the table to extend, else from the files to import, else from --clusters."""
     planned: Granularities = {} if earlier is None else {**split_granularities(earlier)}
     for path in settings.import_clusters:
-        with open_text(path, settings.encoding) as lines:
+        with open_text(local_file(path), settings.encoding) as lines:
             clusters = parse_clusters(lines, path)
         table = imported_table(clusters, keys_of(pa.array(clusters), tokenizer).to_pylist())
         if (n_clusters := table["n_clusters"][0].as_py()) in planned:

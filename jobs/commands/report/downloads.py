@@ -18,7 +18,7 @@ def names_csv(content: Content, linked: bool) -> str:
             "name": name.label,
             **({"entity_id": name.entity_id} if linked else {}),
             "type": name.type,
-            "aliases": "|".join(spelling for spelling in name.spellings if spelling != name.label),
+            "aliases": "|".join(each for each in name.spellings if each != name.label and "|" not in each),
             "mentions": name.mentions,
             "documents": profile.documents,
         }

@@ -41,11 +41,12 @@ class LabelSettings(Settings):
     def read_labelled(self, paths: Iterable[str | None]) -> list["Example"]:
         """Read files with their types renamed and dropped, and tell on standard error what each one gave."""
         from elcore.corpus import LabelOptions, read_corpus
+        from jobs.storage import local_file
 
         options = LabelOptions(self.encoding, self.label_column, self.tag_names, self.offsets)
         examples = []
         for path in filter(None, paths):
-            corpus = read_corpus(path, options)
+            corpus = read_corpus(local_file(path), options)
             kept = [example._replace(mentions=self.retyped(example.mentions)) for example in corpus.examples]
             corpus.notes["mentions dropped by --drop-types"] = _count(corpus.examples) - _count(kept)
             progress(_account(f"{path} ({corpus.format})", kept, corpus.notes))

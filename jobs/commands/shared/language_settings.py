@@ -20,9 +20,10 @@ class LanguageSettings(Settings):
     def tokenizer(self, pretokenized: bool = False) -> "Tokenizer":
         from elcore.formats.files import open_text
         from elcore.text import Tokenizer
+        from jobs.storage import local_file
 
         words: tuple[str, ...] = ()
         if self.user_dictionary:
-            with open_text(self.user_dictionary) as lines:
+            with open_text(local_file(self.user_dictionary)) as lines:
                 words = tuple(filter(None, map(str.strip, lines)))
         return Tokenizer(self.language, self.segmenter or ("jieba" if words else "rjieba"), words, pretokenized)

@@ -36,7 +36,7 @@ _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
 def read_pipeline(path: str, master: str | None) -> dict[str, Settings]:
     """Return the steps in order. Relative paths in the file start at its own folder."""
     fs, full = locate(path)
-    with open_text(fs.download(full) if has_scheme(path) else path) as file:
+    with open_text(local_file(path)) as file:
         try:
             document = tomllib.loads(file.read())
         except tomllib.TOMLDecodeError as error:

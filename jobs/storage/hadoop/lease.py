@@ -52,8 +52,13 @@ class Lease:
         folder = self._path.rpartition("/")[0]
         paths = (f"{folder}/{name}" for name in self._fs.names(folder))
         for other in (path for path in paths if path.startswith(self._prefix) and path != self._path):
-            holder = self._fs.read(other).decode()
-            age_in_ms = self._fs.stamp(self._path)[1] - self._fs.stamp(other)[1]
+            try:
+                holder = self._fs.read(other).decode()
+                age_in_ms = self._fs.stamp(self._path)[1] - self._fs.stamp(other)[1]
+            except (Py4JError, OSError):
+                if self._fs.exists(other):
+                    raise
+                continue  # Its run has just ended.
             if age_in_ms < LEASE_SECONDS * 1000 and not _died_here(holder):
                 raise in_use(out, holder)
             self._fs.delete(other)

@@ -176,6 +176,14 @@ def test_a_busy_or_foreign_folder_is_refused(nights):
     assert sorted(path.name for path in nights.archive.parent.iterdir()) == ["archive", nights.out.name]
 
 
+def test_a_run_that_died_while_it_replaced_the_manifest_is_made_good(nights):
+    nights.write("all.jsonl", A)
+    nights.run()
+    (nights.out / "_manifest.json").unlink()
+    assert nights.run().annotated == 0
+    assert (nights.out / "_manifest.json").exists()
+
+
 def test_a_hadoop_path_takes_the_same_steps(nights, hadoop_root, tmp_path):
     nights.out = tmp_path / "remote"
     nights.write("1.jsonl", A, B)
