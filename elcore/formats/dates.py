@@ -75,11 +75,11 @@ _PATH_PARTS = re.compile(rf"(?:^|/)(?:\w+=)?{_PATH_YEAR}(?:[-/](?:\w+=)?(\d\d?)(
 Readings = dict[str, Date]
 """What a value means in each form that it fits, the likeliest first. Forms are `dmy` and `mdy`, the same with a dot
 for dates written with dots, `digits` for 200103251430, and the units of time since 1970."""
+Shown = Callable[[tuple[str, ...]], set[str]]
+"""Tells which of some forms the other dates in a file prove."""
 
 
-def parse_date(
-    value: object, order: str | None = None, shown: Callable[[tuple[str, ...]], set[str]] = lambda forms: set()
-) -> Date:
+def parse_date(value: object, order: str | None = None, shown: Shown = lambda forms: set()) -> Date:
     """Read a string, a number or a datetime.
 
     Of several readings, `order` (`dmy` or `mdy`) chooses, and else `shown`, which tells the forms that other dates in
@@ -117,7 +117,8 @@ def moment(value: object) -> str | None:
     if isinstance(value, str) and ("T" in value or ":" in value):
         value = _with_time(value.strip()[:100])
     if isinstance(value, dt.datetime):
-        return f"{(value.replace(tzinfo=None) - dt.datetime.min - (value.utcoffset() or dt.timedelta())) // _TICK:020}"
+        since_year_one = value.replace(tzinfo=None) - dt.datetime.min - (value.utcoffset() or dt.timedelta())
+        return f"{since_year_one // _TICK:020}"
     if isinstance(value, str | int | float) and (number := _NUMBER_WITH_TIME.fullmatch(str(value).strip()[:100])):
         return f"{Decimal(number[0].replace(',', '.')) + 10**19:030.6f}"
     return None
@@ -129,8 +130,10 @@ def _with_time(text: str) -> dt.datetime | None:
     clock = _CLOCK.search(text.lower())
     if clock is None:
         return None
-    hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
-    return _EPOCH_START + dt.timedelta(0, 3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0))
+    hour, half_of_day = int(clock[1]), clock[4]
+    if half_of_day:
+        hour = hour % 12 + (12 if half_of_day == "p" else 0)
+    return _EPOCH_START + dt.timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
 
 
 def _readings(value: object) -> Readings:
@@ -156,7 +159,7 @@ def date_in_path(name: str) -> Date:
         if len(date.text or "") == 10 and (folder is None or date.year == int(folder[1])):
             return date
     if folder:
-        return _date(*(int(part or 0) for part in folder.groups()))
+        return _matched_date(folder)
     *folders, file = name.split("/")
     date = _date_in_name(file)
     if len(date.text or "") > 4 or (date.text and file.startswith(date.text)):
@@ -208,7 +211,7 @@ def _from_long_number(digits: str) -> Readings:
     """
     number, readings = int(digits), {}
     if spelled := _DATE_AND_TIME.fullmatch(digits):
-        readings["digits"] = _date(*map(int, spelled.groups()))
+        readings["digits"] = _matched_date(spelled)
     for unit, per_second in _UNITS.items():
         seconds = number // per_second
         if seconds in _SECONDS and (not readings or number % (60 * per_second) == 0):
@@ -220,7 +223,7 @@ def _from_long_number(digits: str) -> Readings:
 
 def _from_numbers(text: str) -> Date | None:
     if match := _COMPACT.match(text):
-        return _date(*map(int, match.groups()))
+        return _matched_date(match)
     if match := _SPREADSHEET_DAY.fullmatch(text):
         return parse_date(dt.date(1899, 12, 30) + dt.timedelta(int(match[1])))
     if match := _MONTH_YEAR.fullmatch(text):
@@ -228,7 +231,7 @@ def _from_numbers(text: str) -> Date | None:
     if match := re.fullmatch(rf"{_YEAR}(\d\d)", text):
         return _date(int(match[1]), int(match[2]), 0)
     if match := _YEAR_FIRST.match(text):
-        return _date(*(int(part or 0) for part in match.groups()))
+        return _matched_date(match)
     return None
 
 
@@ -237,7 +240,7 @@ def _from_words(text: str) -> Date:
     months = [_MONTHS[word] for word in re.findall(r"[^\W\d_]+", text) if word in _MONTHS]
     if year.year is None or not months:
         match = _YEAR_FIRST.search(text)
-        return _date(*(int(part or 0) for part in match.groups())) if match else year
+        return _matched_date(match) if match else year
     days = re.findall(r"(?<!\d)\d\d?(?!\d)", text)
     return _date(year.year, months[-1], int(days[0]) if len(days) == 1 else 0)
 
@@ -245,6 +248,11 @@ def _from_words(text: str) -> Date:
 def _only_year(text: str) -> Date:
     years = set(_LONE_YEAR.findall(text))
     return _date(int(years.pop()), 0, 0) if len(years) == 1 else Date()
+
+
+def _matched_date(match: re.Match[str]) -> Date:
+    """The groups are the year, the month and the day, of which the last two may be missing."""
+    return _date(*(int(part or 0) for part in match.groups()))
 
 
 def _date(year: int, month: int, day: int) -> Date:

@@ -16,7 +16,6 @@ from elcore.formats.records import (
     MAX_CHARACTERS,
     MAX_DEPTH,
     MAX_RAW_CHARACTERS,
-    SURROGATE,
     TOO_DEEP,
     TOO_LONG,
     WHOLE,
@@ -29,6 +28,7 @@ from elcore.formats.records import (
     has_wrong_bytes,
     no_field,
     storable,
+    without_surrogates,
     wrong_bytes,
 )
 from elcore.formats.sources import BUNDLES, FAULTS, Source, fault_record, named_by_path, scan_file
@@ -73,10 +73,9 @@ def read_anchored(
     file: ArchiveFile, options: ReadOptions, opener: Opener = open_local, share: Share = WHOLE
 ) -> Iterator[tuple[Row, list[Anchor]]]:
     """Yield the same rows, each with the places of its words if it is a scan or subtitles."""
+    may_have_anchors = named_by_path(file.path, options)
     for row, fields in _read(Source(file, options, opener, with_anchors=True), share):
-        anchors = (
-            fields.get("anchors") if named_by_path(file.path, options) and row.text == fields.get("text") else None
-        )
+        anchors = fields.get("anchors") if may_have_anchors and row.text == fields.get("text") else None
         yield row, anchors if isinstance(anchors, list) and anchors and isinstance(anchors[0], Anchor) else []
 
 
@@ -142,12 +141,10 @@ class _FileReader:
     """Where one record leaves a question open, this reads the file again until another record settles it."""
 
     def __init__(self, source: Source, scan: Callable[[Source, Share], Iterator[Record]] = scan_file) -> None:
-        self._source, self._scan, self.file, options = source, scan, source.file, source.options
+        self._source, self._scan, self.file = source, scan, source.file
         self.source = storable(self.file.path)
-        self.is_fixed = named_by_path(self.file.path, options)
-        if self.is_fixed:
-            options = _with_fixed_fields(options)
-        self.options = options
+        self.is_fixed = named_by_path(self.file.path, source.options)
+        self.options = _with_fixed_fields(source.options) if self.is_fixed else source.options
         self._has_field: dict[str, bool] = {}
         self._shown: dict[tuple[str, ...], set[str]] = {}
 
@@ -188,7 +185,8 @@ class _FileReader:
         value = lookup(fields, name) if name else None
         if value is not _MISSING:
             return value
-        if role == "text" or role == "title" or name != role:
+        is_expected = role in ("text", "title") or name != role  # A file may lack the default `id` and `date`.
+        if is_expected:
             if name not in self._has_field:
                 self._has_field[name] = any(each is not _MISSING for each in self._column(name))
             if not self._has_field[name]:
@@ -198,9 +196,11 @@ class _FileReader:
     def _collection(self, fields: dict[str, Any]) -> str | None:
         """Formats without fields know their newspaper's title, unless a folder such as `title=Trouw` has the field."""
         name = self.options.collection_field
-        for each in (name, "collection" if self.is_fixed else None) if name else ():
+        if not name:
+            return None
+        for each in (name, "collection") if self.is_fixed else (name,):
             with suppress(_RejectError):
-                value = lookup(fields, each) if each else _MISSING
+                value = lookup(fields, each)
                 if value is not _MISSING:
                     return (self._string(value, "collection") or "").strip() or None
         return None
@@ -244,8 +244,7 @@ class _FileReader:
 
     def _string(self, value: Any, role: str, depth: int = 0) -> str | None:
         if isinstance(value, str):
-            # JSON can spell half of an emoji, which UTF-8 cannot hold. One character for one keeps the offsets.
-            return SURROGATE.sub("\ufffd", value) if has_wrong_bytes(value) else value
+            return without_surrogates(value) if has_wrong_bytes(value) else value
         if value is None or value != value:  # NaN is how pandas writes a null.
             return None
         if isinstance(value, bytes):

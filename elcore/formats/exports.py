@@ -31,6 +31,7 @@ START = re.compile(b"|".join(_STARTS))
 
 _FORMULA = r"^([\t\r']|[\s\p{Z}]*[=+\-@＝＋－＠])"
 _GUARD = re.compile(r"^'(?=[\t\r']|\s*[=+\-@＝＋－＠])")
+_NOTHING, _SENTENCE, _DOCUMENT = range(3)  # What a token opens.
 
 
 def mention_table(documents: pa.RecordBatch, names: Names) -> pa.Table:
@@ -126,13 +127,14 @@ def as_conll(documents: pa.RecordBatch, tokenizer: Tokenizer) -> bytes:
     first, stop = tokens.cover(owners, mentions.field("start").to_numpy(), mentions.field("end").to_numpy())
     types = pc.replace_substring_regex(mentions.field("type"), r"\s+", "_").dictionary_encode()
     tags = pa.array([" O\n", *(f" {prefix}-{kind}\n" for kind in types.dictionary.to_pylist() for prefix in "BI")])
-    labels = np.zeros(len(tokens), np.int64)
+    labels = np.zeros(len(tokens), np.int64)  # Into `tags`: 0 is O, and then each type has an odd B and an even I.
     labels[ranges(first, stop)] = np.repeat(2 * types.indices.to_numpy() + 2, stop - first)
     labels[first[first < stop]] -= 1
-    opening = np.zeros(len(tokens), np.int64)
-    opening[tokens.sentences[:-1]] = 1
-    opening[(labels > 0) & (labels % 2 == 0)] = 0
-    opening[tokens.documents[:-1][np.diff(tokens.documents) > 0]] = 2
+    continues_mention = (labels > 0) & (labels % 2 == 0)
+    opening = np.full(len(tokens), _NOTHING, np.int64)
+    opening[tokens.sentences[:-1]] = _SENTENCE
+    opening[continues_mention] = _NOTHING
+    opening[tokens.documents[:-1][np.diff(tokens.documents) > 0]] = _DOCUMENT
     before = pa.array(["", "\n", "\n-DOCSTART- O\n\n"]).take(opening)
     lines = pc.binary_join_element_wise(before, tokens.vocabulary.take(tokens.forms), tags.take(labels), "")
     return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_py().encode()

@@ -7,7 +7,7 @@ from itertools import islice
 from elcore.errors import InputError
 from elcore.formats.dates import DATE_NAME, parse_date
 from elcore.formats.documents import Row, first_fields, read_documents
-from elcore.formats.records import UNREADABLE, ArchiveFile, ReadOptions, field_key, wrong_bytes
+from elcore.formats.records import UNREADABLE, ArchiveFile, ReadOptions, by_field_key, wrong_bytes
 from elcore.formats.streams import Opener
 
 _FILES = 20
@@ -25,7 +25,8 @@ def check_start(files: Sequence[ArchiveFile], options: ReadOptions, opener: Open
     if len(undecoded) > 1 and all((row.text or "").isascii() for row in documents):
         raise _stop(undecoded[0])
     # Mere damage is no reason to stop while there are files that we have not tried.
-    if rows and not documents and (len(files) <= _FILES or all("--" in str(row.reason) for row in rows)):
+    all_name_an_option = all("--" in str(row.reason) for row in rows)
+    if rows and not documents and (len(files) <= _FILES or all_name_an_option):
         raise _stop(rows[0])
     if documents and all(_SHORT_YEAR.match(row.date or "") and row.year is None for row in documents):
         raise _stop(documents[0]._replace(reason=_NO_CENTURY, raw=documents[0].date))
@@ -49,8 +50,10 @@ def _first_rows(files: Sequence[ArchiveFile], options: ReadOptions, opener: Open
 
 def _check_for_dates(file: ArchiveFile, options: ReadOptions, opener: Opener) -> None:
     """An archive may be undated, but one with a column `datum` should not quietly end up without years."""
-    fields = {field_key(name): value for name, value in first_fields(file, options, opener).items()}
-    for name, value in fields.items() if "date" not in fields else ():
+    fields = by_field_key(first_fields(file, options, opener))
+    if "date" in fields:
+        return
+    for name, value in fields.items():
         if DATE_NAME.search(name) and parse_date(value, "dmy").year:
             raise InputError(
                 f'{file.path}: no field "date", but "{name}" holds dates. '

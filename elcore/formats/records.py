@@ -118,9 +118,18 @@ def storable(text: str) -> str:
     return text if text.isascii() else SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", text)
 
 
+def without_surrogates(text: str) -> str:
+    """JSON can spell half of an emoji, which UTF-8 cannot hold. One character for one keeps the offsets."""
+    return SURROGATE.sub("\ufffd", text)
+
+
 def field_key(name: str) -> str:
     """Return the form in which field names are compared: case, padding and the kind of separator do not count."""
     return re.sub(r"[\s_-]+", "_", name.lstrip("\ufeff").strip().casefold())
+
+
+def by_field_key(fields: dict[str, Any]) -> dict[str, Any]:
+    return {field_key(name): value for name, value in fields.items()}
 
 
 def no_field(name: str, found: Iterable[str]) -> str:

@@ -31,8 +31,10 @@ def split_rows(
     def feed() -> Iterator[str]:
         nonlocal size, n_values
         while line := (again.popleft() if again else next(source, "")):
-            size, n_values = (size, n_values) if taken else (0, 0)
-            size, n_values = size + len(line), n_values + line.count(delimiter) + 1
+            if not taken:
+                size = n_values = 0
+            size += len(line)
+            n_values += line.count(delimiter) + 1
             taken.append(line)
             if size > MAX_ROW_CHARACTERS or n_values > MAX_VALUES:
                 raise csv.Error
@@ -44,7 +46,7 @@ def split_rows(
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=is_padded):
-                if len(taken) > 1 < width and _are_rows(taken, delimiter, width):
+                if len(taken) > 1 and width > 1 and _are_rows(taken, delimiter, width):
                     raise csv.Error
                 yield number, cells, "".join(taken)
                 number += len(taken)

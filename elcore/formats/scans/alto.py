@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from elcore.formats.anchors import Box
 from elcore.formats.markup import Element, local_name
-from elcore.formats.scans.words import BLOCK, HYPHENS, LINE, SPACE, TOUCHING, Half, Page
+from elcore.formats.scans.words import BLOCK, HYPHENS, LINE, SPACE, TOUCHING, Half, Page, sheet_name
 
 
 def read_alto(alto: Element, name: str | None) -> Page:
     """Read any version of ALTO. Words get their boxes if the file's `name` is given."""
     reader = _Reader(alto)
     for layout in alto.iter("{*}Layout"):
-        for number, sheet in enumerate(sheets := layout.findall("{*}Page") or [layout], 1):
-            reader.read(sheet, name and (name if len(sheets) == 1 else f"{name}#{number}"))
+        sheets = layout.findall("{*}Page") or [layout]
+        for number, sheet in enumerate(sheets, 1):
+            reader.read(sheet, sheet_name(name, number, len(sheets)))
     page = reader.page
     page.order = [page.ranges[id] for id in _reading_order(alto, reader.next_block) if id in page.ranges]
     return page
@@ -23,7 +24,9 @@ def _reading_order(alto: Element, next_block: dict[str, str | None]) -> Iterator
     for reference in alto.iterfind("{*}ReadingOrder//{*}ElementRef"):
         yield from reference.get("REF", "").split()
     following = set(filter(None, next_block.values()))
-    for first in [id for id in next_block if id not in following] if following else ():
+    if not following:
+        return
+    for first in [id for id in next_block if id not in following]:
         id: str | None = first
         while id and id in next_block:
             yield id

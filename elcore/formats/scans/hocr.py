@@ -5,7 +5,7 @@ import re
 from elcore.formats.anchors import Box
 from elcore.formats.markup import Element, local_name
 from elcore.formats.records import UnreadableError
-from elcore.formats.scans.words import BLOCK, LINE, SPACE, Page
+from elcore.formats.scans.words import BLOCK, LINE, SPACE, Page, sheet_name
 
 _BBOX = re.compile(r"\bbbox" + r"\s+(-?\d+(?:\.\d+)?)" * 4)
 _WORDS = frozenset({"ocrx_word", "ocr_word"})
@@ -23,7 +23,7 @@ def read_hocr(html: Element, name: str | None) -> Page:
         raise UnreadableError("HTML that is not hOCR; pass --archive-format text --strip-html to read web pages")
     reader = _Reader()
     for number, sheet in enumerate(sheets, 1):
-        reader.read(sheet, name and (name if len(sheets) == 1 else f"{name}#{number}"), None)
+        reader.read(sheet, sheet_name(name, number, len(sheets)), None)
     return reader.page
 
 

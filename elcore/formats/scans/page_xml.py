@@ -88,9 +88,10 @@ def _add_line(words: Words, line: Element, text: str, name: str | None) -> None:
     """A word that has no element of its own gets the line's box."""
     boxes: dict[str, list[Box]] = {}
     line_box = _box(line, name) if name else None
-    for word in line.iterfind("{*}Word") if name else ():
-        if name and (box := _box(word, name)):
-            boxes.setdefault(_word_text(word), []).append(box)
+    if name:
+        for word in line.iterfind("{*}Word"):
+            if box := _box(word, name):
+                boxes.setdefault(_word_text(word), []).append(box)
     for number, content in enumerate(text.split()):
         alike = boxes.get(content)
         words.add(content, SPACE if number else LINE, alike.pop(alike.index(min(alike))) if alike else line_box)

@@ -82,15 +82,19 @@ class Page:
         return words
 
 
+def sheet_name(file_name: str | None, number: int, n_sheets: int) -> str | None:
+    """Return what a `Box` calls its page: the file's name, with a number if the file holds several."""
+    return f"{file_name}#{number}" if file_name and n_sheets > 1 else file_name
+
+
 def article_words(areas: Iterable[tuple[Page, range]]) -> Words:
     """Take an article's words. An area that starts in lower case goes on with the sentence of the one before it."""
     words = Words()
     for page, indices in areas:
         for run in page.take(indices):
             before = page.words.before[run.start] or SPACE
-            words.extend(
-                page.words, run, LINE if before == BLOCK and page.words.contents[run.start][0].islower() else before
-            )
+            goes_on = before == BLOCK and page.words.contents[run.start][0].islower()
+            words.extend(page.words, run, LINE if goes_on else before)
     return words
 
 
@@ -201,7 +205,7 @@ class _Joined:
         if first + 1 == len(halves) or first + 1 in self.moved_to:
             return None
         following = self.pieces[first + 1].rstrip(_PUNCTUATION)
-        fits = whole.rstrip(_PUNCTUATION).endswith(following) and len(following) > 1 if whole else following.islower()
+        fits = (len(following) > 1 and whole.rstrip(_PUNCTUATION).endswith(following)) if whole else following.islower()
         return first + 1 if fits else None
 
     def _move(self, second: int, first: int, spelled: str) -> None:

@@ -101,7 +101,7 @@ def _component_text(component: Element, headlines_above: set[str]) -> str:
         _content_text(part) if local_name(part) == "ContentItem" else _component_text(part, above)
         for part in component.iterchildren("{*}NewsComponent", "{*}ContentItem")
     )
-    text = _first(parts) or "" if component.get("EquivalentsList") == "yes" else _paragraphs(parts)
+    text = (_first(parts) or "") if component.get("EquivalentsList") == "yes" else _paragraphs(parts)
     return _with_headlines(headlines, text)
 
 

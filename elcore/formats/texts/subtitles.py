@@ -16,6 +16,7 @@ _VOICE = re.compile(r"<v[ .][^<>]*>")
 _DASH = re.compile(r"(?:[-–—]|>>)\s*(?=[^\W\d]|[\"'‘“.…])")
 _DOTS = ("...", "…")
 _MAX_GAP_IN_ROLL = 100
+_MAX_ROLLED_LINES = 3
 _MILLISECONDS = (3_600_000, 60_000, 1000)
 
 
@@ -27,9 +28,13 @@ def read_subtitles(content: str, with_anchors: bool) -> dict[str, Any]:
         text = html.unescape(_MARKUP.sub("", line)).strip()
         dash = _DASH.match(text)
         before = BLOCK if dash or (voice and voice[0] != speaker) else LINE
-        speaker, text = voice[0] if voice else speaker, text[dash.end() if dash else 0 :]
+        if voice:
+            speaker = voice[0]
+        if dash:
+            text = text[dash.end() :]
         if words and text.startswith(_DOTS) and words.contents[-1].endswith(_DOTS):  # The sentence goes on.
-            words.contents[-1], text = words.contents[-1].rstrip(".…") or "…", text.lstrip(".…")
+            words.contents[-1] = words.contents[-1].rstrip(".…") or "…"
+            text = text.lstrip(".…")
         for word in text.split(" "):
             if word := word.strip():
                 words.add(word, before, cue if with_anchors else None)
@@ -70,6 +75,12 @@ def _without_rolled_lines(cues: Iterator[tuple[Cue, list[str]]]) -> Iterator[tup
         plain = [_MARKUP.sub("", line).strip() for line in lines]
         is_flash = cue.end - cue.start <= _MAX_GAP_IN_ROLL
         may_roll = cue.start - previous_end <= _MAX_GAP_IN_ROLL and (len(plain) > 1 or len(previous) > 1 or is_flash)
-        n_rolled = max(n for n in range(4) if n == 0 or (may_roll and n <= len(plain) and plain[:n] == previous[-n:]))
+        n_rolled = _n_repeated(previous, plain) if may_roll else 0
         yield from ((cue, line) for line in lines[n_rolled:])
         previous, previous_end = plain, cue.end
+
+
+def _n_repeated(previous: list[str], lines: list[str]) -> int:
+    """Count the first `lines` that are also the last of `previous`."""
+    counts = range(1, min(len(lines), _MAX_ROLLED_LINES) + 1)
+    return max((n for n in counts if lines[:n] == previous[-n:]), default=0)
