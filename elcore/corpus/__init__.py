@@ -11,6 +11,7 @@ from elcore.corpus.json_spans import read_json_spans, read_parquet_spans
 from elcore.corpus.options import Corpus, LabelOptions
 from elcore.errors import InputError
 from elcore.formats.files import format_suffix, is_parquet, open_binary, open_text, starts_like_json
+from elcore.formats.sources import FORMATS
 
 __all__ = ["Corpus", "Example", "LabelOptions", "read_corpus", "read_examples"]
 
@@ -46,5 +47,5 @@ def _reader(path: str | Path, encoding: str) -> Callable[[str | Path, LabelOptio
         if pattern.match(start):
             raise InputError(f"{path}:1: seems to be {name}, which is not read. Export it as CoNLL, CSV or JSON.")
     with open_text(path, encoding) as stream:
-        is_json = format_suffix(path) in (".json", ".jsonl", ".ndjson") or starts_like_json(stream.read(4096))
+        is_json = format_suffix(path) in FORMATS["json"].suffixes or starts_like_json(stream.read(4096))
     return read_json_spans if is_json else read_columns

@@ -72,7 +72,8 @@ class _LineReader:
         """Return a line's token and tag, or None to skip it."""
         if self.in_chinese and len(cells) == 1 and TAG.fullmatch(cells[0]):  # Chinese files label spaces too.
             return " ", cells[0]
-        if len(cells) <= self.layout.token + (self.layout.token < self.layout.label):
+        n_needed = self.layout.token + (2 if self.layout.token < self.layout.label else 1)
+        if len(cells) < n_needed:
             if self._can_skip(_UNLABELLED, max(1, _MAX_UNLABELLED_SHARE * self.n_rows)):
                 return None
             raise InputError(f"{self.path}:{line}: expected a token and a label, found {' '.join(cells)[:60]!r}.")
@@ -107,15 +108,20 @@ def _find_header(lines: list[str]) -> tuple[int, str | None]:
     for index, line in enumerate(lines):
         if any(map(TAG.fullmatch, _cells(line)[1:])):
             break
-        for delimiter in () if line.startswith("#") else "\t,;":
+        if line.startswith("#"):
+            continue
+        for delimiter in "\t,;":
             if is_header(line.strip().replace('"', "").split(delimiter)):
-                return index, None if delimiter == "\t" and not line.startswith('"') else delimiter
+                is_csv = delimiter != "\t" or line.startswith('"')
+                return index, delimiter if is_csv else None
     return 0, None
 
 
 def _cells(line: str) -> list[str]:
     """Split on tabs where there are any, and else on spaces. Other white space may be a token."""
-    line = line.rstrip(" \t\n").removeprefix("\ufeff") if line[1:2].strip() else line.rstrip(" \t\n")
+    line = line.rstrip(" \t\n")
+    if line[1:2].strip():  # A byte-order mark that stands alone is a token.
+        line = line.removeprefix("\ufeff")
     if not line.strip():
         return []
     if "\t" in line or (line.startswith("# ") and " = " in line):
@@ -131,6 +137,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _sentences(lines: list[Line], layout: Layout) -> Iterator[_Sentence]:
     """An empty line ends a sentence, and so does a new value in a column of sentence numbers."""
     sentence, name = _Sentence(), ""
+    numbers_tokens = layout.token == 1 and layout.sentence is None  # As CoNLL-U does, where `1-2` is no token.
     for number, cells in lines:
         starts_document = cells[:1] == ["-DOCSTART-"]
         named = "" if layout.sentence is None else "".join(cells[layout.sentence : layout.sentence + 1])
@@ -141,10 +148,9 @@ def _sentences(lines: list[Line], layout: Layout) -> Iterator[_Sentence]:
         if starts_document:
             sentence.starts_document = True
         elif _is_comment(cells):
-            sentence.text = (
-                cells[0].removeprefix(_TEXT_COMMENT) if cells[0].startswith(_TEXT_COMMENT) else sentence.text
-            )
-        elif cells and not (layout.token == 1 and layout.sentence is None and _WORD_RANGE.fullmatch(cells[0])):
+            if cells[0].startswith(_TEXT_COMMENT):
+                sentence.text = cells[0].removeprefix(_TEXT_COMMENT)
+        elif cells and not (numbers_tokens and _WORD_RANGE.fullmatch(cells[0])):
             sentence.lines.append((number, cells))
     if sentence.lines:
         yield sentence

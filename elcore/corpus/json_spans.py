@@ -10,12 +10,11 @@ from elcore.corpus.example import Example
 from elcore.corpus.options import Corpus, LabelOptions
 from elcore.corpus.spans import Draft, Span, with_mentions
 from elcore.corpus.tags import TAG, checked, is_chinese, sentence_tokens, tagged_example
+from elcore.corpus.tools import Fields
 from elcore.errors import InputError
 from elcore.formats.files import read_json_lines, read_parquet
-from elcore.formats.records import SURROGATE, field_key, no_field
+from elcore.formats.records import by_field_key, field_key, no_field, without_surrogates
 from elcore.mentions import UNTYPED
-
-Fields = dict[str, Any]
 
 _TEXTS = ("text", "data", "content")
 _LISTS = ("mention_data", "mentions", "spans", "entities", "labels", "label", "links", "annotations")
@@ -35,7 +34,7 @@ def read_parquet_spans(path: str | Path, options: LabelOptions) -> Corpus:
 def _read_records(path: str | Path, numbered: Iterable[tuple[int, Fields]], options: LabelOptions, kind: str) -> Corpus:
     corpus, formats = Corpus(), Counter[str]()
     drafts: dict[object, Draft] = {}
-    records = [(line, _by_key(record)) for line, record in numbered]
+    records = [(line, by_field_key(record)) for line, record in numbered]
     for line, record in tools.latest_annotations(records, corpus.notes):
         place = f"{path}:{line}"
         try:
@@ -65,7 +64,7 @@ def _merged(earlier: Draft, later: Draft, notes: Counter[str]) -> Draft:
 def _example(record: Fields, text: str, linked: bool, place: str) -> Example:
     id = record.get("text_id", record.get("id", place.rpartition(":")[2]))
     date, collection = (str(record[name]) if record.get(name) else None for name in ("date", "collection"))
-    return Example(str(id), SURROGATE.sub("\ufffd", text), [], date, linked, collection)
+    return Example(str(id), without_surrogates(text), [], date, linked, collection)
 
 
 def _tag_list(record: Fields, options: LabelOptions) -> list[Any] | None:
@@ -124,7 +123,7 @@ def _as_fields(span: Any, list_name: str) -> Fields:
         return dict(zip(("start", "end", "entity_id" if list_name == "links" else "type"), span, strict=True))
     if not isinstance(span, dict):
         raise InputError(f"mention {span!r:.60} is neither an object nor [start, end, type]")
-    return _by_key(span)
+    return by_field_key(span)
 
 
 def _span(span: Fields) -> Span:
@@ -139,7 +138,7 @@ def _span(span: Fields) -> Span:
     kinds = (span.get(name) for name in ("type", "label", "labels", "tag", "entity_group", "entity_type"))
     kind = next((kind for kind in kinds if kind not in (None, "", [])), UNTYPED)
     kind = kind[0] if isinstance(kind, list) else kind
-    spelled = None if spelled is None else SURROGATE.sub("\ufffd", str(spelled))
+    spelled = None if spelled is None else without_surrogates(str(spelled))
     return Span(start, end, str(kind).strip(), None if entity in _NIL else str(entity), spelled)
 
 
@@ -147,7 +146,3 @@ def _whole(value: Any) -> int:
     if not float(value).is_integer():
         raise ValueError(value)
     return int(float(value))
-
-
-def _by_key(fields: Fields) -> Fields:
-    return {field_key(name): value for name, value in fields.items()}

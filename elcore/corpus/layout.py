@@ -34,7 +34,8 @@ class Layout(NamedTuple):
         """Return a line's token and its tag."""
         if not self.is_last or len(cells) == self.label + 1:
             return cells[self.token], cells[min(self.label, len(cells) - 1)]
-        if TAG.fullmatch(cells[-1]) and (cells[-1][1:2] in ("-", "_") or not _is_typed(cells[self.label :][:1])):
+        has_label_in_place = self.label < len(cells) and _is_typed(cells[self.label])
+        if _is_typed(cells[-1]) or (TAG.fullmatch(cells[-1]) and not has_label_in_place):
             n_words = max(1, len(cells) - self.label)
             return " ".join(cells[self.token : self.token + n_words]), cells[-1]
         return cells[self.token], " ".join(cells[self.label :]) or cells[-1]
@@ -61,12 +62,15 @@ def find_layout(path: str | Path, rows: list[list[str]], header: list[str], want
         raise InputError(
             f"{path}: several columns hold labels: {shown}. Choose one, as in --label-column {likely[0] + 1}."
         )
-    widths = Counter(map(len, rows)).most_common(1)
-    label = likely[0] if likely else widths[0][0] - 1 if widths else 1
-    outside = [len(cells) for cells in rows if cells[label : label + 1] == ["O"]] or [label + 1]
+    label = likely[0] if likely else _usual_width(rows, default=2) - 1
+    outside = [cells for cells in rows if cells[label : label + 1] == ["O"]]
     sentence = next((index for index, name in enumerate(names) if _SENTENCE_NAMES.fullmatch(name)), None)
-    is_last = Counter(outside).most_common(1)[0][0] == label + 1 and label == max(tagged, default=label)
+    is_last = _usual_width(outside, default=label + 1) == label + 1 and label == max(tagged, default=label)
     return Layout(min(token, width - 1), label, is_last and token < label, sentence)
+
+
+def _usual_width(rows: list[list[str]], default: int) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else default
 
 
 def _first_with_words(rows: list[list[str]]) -> int:
@@ -86,13 +90,13 @@ def _holds_tags(cells: Counter[str], n_rows: int) -> bool:
     return sum(count for cell, count in cells.items() if TAG.fullmatch(cell)) > n_rows / 2
 
 
-def _is_typed(tags: list[str] | Counter[str]) -> bool:
-    return any(len(tag) > 2 and TAG.fullmatch(tag) for tag in tags)
+def _is_typed(cell: str) -> bool:
+    return len(cell) > 2 and TAG.fullmatch(cell) is not None
 
 
 def _likeliest(columns: dict[int, Counter[str]]) -> list[int]:
     """Pass over syntactic chunks, word boundaries without types, and columns that label nothing."""
-    types = {index: {tag[2:] for tag in tags if len(tag) > 2 and TAG.fullmatch(tag)} for index, tags in columns.items()}
+    types = {index: {tag[2:] for tag in tags if _is_typed(tag)} for index, tags in columns.items()}
     named = [index for index, found in types.items() if not found <= _PHRASES]
     untyped = [index for index, tags in columns.items() if not types[index] and set(tags) != {"O"}]
     return named or untyped[-1:] or list(columns)[-1:]

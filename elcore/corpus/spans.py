@@ -44,9 +44,8 @@ def _in_units(encoding: str, width: int) -> Callable[[str, int, int], tuple[int,
         units = text.encode(encoding, "replace")
         if end * width > len(units):
             return start, end
-        return len(units[: start * width].decode(encoding, "ignore")), len(
-            units[: end * width].decode(encoding, "ignore")
-        )
+        up_to_start, up_to_end = units[: start * width], units[: end * width]
+        return len(up_to_start.decode(encoding, "ignore")), len(up_to_end.decode(encoding, "ignore"))
 
     return convert
 
@@ -89,7 +88,10 @@ def _recounted(draft: Draft, span: Span, counting: str) -> Span:
 def _spells(text: str, span: Span) -> bool:
     """Label Studio writes a line break in a span as `\\n`, and tools may trim the text but not the offsets."""
     found, spelled = text[max(0, span.start) : span.end], span.spelled or ""
-    return found == spelled or _trimmed(found).split() == _trimmed(spelled.replace("\\n", " ")).split() != []
+    if found == spelled:
+        return True
+    words = _trimmed(found).split()
+    return bool(words) and words == _trimmed(spelled.replace("\\n", " ")).split()
 
 
 def _trimmed(name: str) -> str:
@@ -145,20 +147,22 @@ def _word_starts(text: str) -> set[int]:
 def _refuse_cut_words(drafts: Sequence[Draft]) -> None:
     """A name may be part of a word. But another way of counting that mends most spans that it moves is the cause."""
     spans = [(draft, span) for draft in drafts for span in draft.spans if span.spelled is None]
-    cuts_word = _cuts_word if len(spans) < _MIN_SPANS_TO_JUDGE else _cuts_any_word
+    are_many = len(spans) >= _MIN_SPANS_TO_JUDGE
+    cuts_word = _cuts_any_word if are_many else _cuts_word
     cut = [(draft, span) for draft, span in spans if cuts_word(draft.example.text, span)]
-    best: tuple[int, str | None] = (0, None)
-    for name in COUNTINGS if cut else ():
+    if not cut:
+        return
+    cause, most_mended = "", 0
+    for name in COUNTINGS:
         moved = [(draft, span, new) for draft, span in spans if (new := _recounted(draft, span, name)) != span]
         before = sum(cuts_word(draft.example.text, span) for draft, span, _ in moved)
         after = sum(cuts_word(draft.example.text, new) for draft, _, new in moved)
-        if before >= len(moved) / 3 and after < before / 3 and before - after > best[0]:
-            best = (before - after, name)
-    cause = best[1]
+        if before >= len(moved) / 3 and after < before / 3 and before - after > most_mended:
+            cause, most_mended = name, before - after
     if cause:
         cut = [(draft, span) for draft, span in cut if _recounted(draft, span, cause) != span]
         remedy = f"The offsets seem to {COUNTINGS[cause].cause}. If so, pass --offsets {cause}"
-    elif sum(_cuts_word(draft.example.text, span) for draft, span in cut) > len(spans) / 2 >= _MIN_SPANS_TO_JUDGE / 2:
+    elif are_many and sum(_cuts_word(draft.example.text, span) for draft, span in cut) > len(spans) / 2:
         remedy = "The texts may have changed since they were labelled"
     else:
         return

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from elcore.corpus.spans import COUNTINGS
 from elcore.errors import InputError
-from elcore.formats.records import field_key, no_field
+from elcore.formats.records import by_field_key, field_key, no_field
 
 Fields = dict[str, Any]
 _SUPERSEDED = "earlier annotations of the same text, skipped"
@@ -42,9 +42,8 @@ def _is_full_task(record: Fields) -> bool:
 
 def _from_full_task(task: Fields, wanted: str | None, notes: Counter[str]) -> Fields | None:
     """Predictions are no labels. Of several annotations, the ground truth counts, or else the latest."""
-    done = [
-        each for each in _objects(task.get("annotations") or task.get("completions")) if not each.get("was_cancelled")
-    ]
+    annotations = _objects(task.get("annotations") or task.get("completions"))
+    done = [each for each in annotations if not each.get("was_cancelled")]
     if not done:
         notes["tasks that nobody has labelled, skipped"] += 1
         return None
@@ -60,8 +59,8 @@ def _from_full_task(task: Fields, wanted: str | None, notes: Counter[str]) -> Fi
         lists.setdefault(field_key(str(region.get("from_name", "label"))), []).append(span)
     if unlabelled := set(map(_offsets, regions)) - set(map(_offsets, filter(_has_labels, regions))):
         notes["regions without labels, skipped"] += len(unlabelled)
-    data = {field_key(name): value for name, value in task["data"].items()}
-    return _task({"id": task["id"]} | data if "id" in task else data, lists, wanted)
+    own_id = {"id": task["id"]} if "id" in task else {}
+    return _task(own_id | by_field_key(task["data"]), lists, wanted)
 
 
 def _link(value: Fields) -> Fields:
