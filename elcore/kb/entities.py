@@ -29,8 +29,9 @@ SCHEMA = pa.schema(
 )
 POPULARITY = "popularity|populariteit|热度"
 SINCE = (
-    "since|born|dob|birth.?(date|day|year)|(date|year).of.birth|founded|inception|geboren|geboortedatum|geboortejaar|opgericht"
-    "|geburtsdatum|gegründet|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)"
+    "since|born|dob|birth.?(date|day|year)|(date|year).of.birth|founded|inception"
+    "|geboren|geboortedatum|geboortejaar|opgericht|geburtsdatum|gegründet"
+    "|(出生|成立|创立|创办|发行|上映|出版|首播)(日期|时间)"
 )
 _YEAR = re.compile(r"(?<!\d)(\d{4})(?:\d{4})?(?!\d)")
 _BEFORE_OUR_ERA = re.compile(r"^-|前|\bBC|v\. ?Chr", re.IGNORECASE)
@@ -85,6 +86,13 @@ def facts_named(entities: pa.Table, patterns: Iterable[str]) -> Iterator[tuple[n
         named = pc.match_substring_regex(predicates.dictionary, f"^({pattern})$", ignore_case=True)
         rows = np.flatnonzero(named.to_numpy(zero_copy_only=False)[predicates.indices.to_numpy()])
         yield owners[rows], values.take(rows)
+
+
+def names_and_aliases(entities: pa.Table) -> tuple[pa.Array, np.ndarray]:
+    """Return all names, in order, and then all aliases, with the row of the entity that each belongs to."""
+    aliases = column(entities, "aliases")
+    owners = np.r_[np.arange(entities.num_rows), pc.list_parent_indices(aliases).to_numpy()]
+    return pa.concat_arrays([column(entities, "name"), aliases.flatten()]), owners
 
 
 def clean(entities: pa.Table) -> tuple[pa.Table, Counter[str]]:

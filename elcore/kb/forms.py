@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import offsets_of, ranges, rows_of
+from elcore.kb.entities import names_and_aliases
 from elcore.kb.index import AliasIndex, alias_keys, column
 from elcore.kb.kinds import PERSON, PLACE
 from elcore.kb.patterns import matches, replaced
@@ -79,10 +80,9 @@ class Forms:
 
     @classmethod
     def build(cls, entities: pa.Table, profiles: Profiles) -> "Forms":
-        size, aliases = entities.num_rows, column(entities, "aliases")
-        spellings = pa.concat_arrays([column(entities, "name"), aliases.flatten()]).cast(pa.string())
-        spelled = Written(spellings, np.r_[np.arange(size), pc.list_parent_indices(aliases).to_numpy()])
-        keyed = spelled._replace(texts=alias_keys(spellings))
+        spellings, bearers = names_and_aliases(entities)
+        spellings = spellings.cast(pa.string())
+        spelled, keyed = Written(spellings, bearers), Written(alias_keys(spellings), bearers)
         parts = [
             (hash_strings(written.texts), written.entities.astype(np.int32), np.full(len(written.texts), form, np.int8))
             for form, written in _all_forms(spelled, keyed, profiles)
@@ -122,7 +122,7 @@ def _all_forms(spelled: Written, keyed: Written, profiles: Profiles) -> Iterator
     """The first of the strings are the entities' names, in order; the others are aliases."""
     size, kinds = profiles.table.num_rows, profiles["kinds"][spelled.entities]
     plainly = keyed._replace(texts=plain(keyed.texts))
-    is_code = pc.match_substring_regex(spelled.texts, _CODE).to_numpy(zero_copy_only=False)
+    is_code = matches(spelled.texts, _CODE)
     is_word = ~is_code & (pc.binary_length(plainly.texts).to_numpy() > 0)
     is_name, is_person = np.arange(len(kinds)) < size, kinds & PERSON != 0
     yield Form.CODE, plainly.where(is_code)

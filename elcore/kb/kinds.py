@@ -32,7 +32,7 @@ def kind_bits(types: pa.Array) -> np.ndarray:
     keys = fold(encoded.dictionary)
     bits = 1 << (len(_FAMILIES) + hash_strings(keys) % _OTHER_BITS).astype(np.int64)
     for family, words in enumerate(_FAMILIES):
-        bits[pc.match_substring_regex(keys, rf"(^|[ _])({words})$").to_numpy(zero_copy_only=False)] = 1 << family
+        bits[_end_in(keys, words)] = 1 << family
     return bits[encoded.indices.to_numpy()]
 
 
@@ -45,7 +45,7 @@ def entity_kinds(types: pa.ListArray) -> np.ndarray:
 
 def are_towns(types: pa.ListArray) -> np.ndarray:
     """Mark the entities of which a type says that they are a town or a village."""
-    is_town = matches(fold(types.flatten().cast(pa.string())), rf"(^|[ _])({_TOWNS})$")
+    is_town = _end_in(fold(types.flatten()), _TOWNS)
     return np.isin(np.arange(len(types)), pc.list_parent_indices(types).to_numpy()[is_town])
 
 
@@ -57,4 +57,10 @@ def is_other_type(types: Sequence[str]) -> np.ndarray:
 
 def conflict(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """Whether one is a person and the other a place or an organization. Those two often stand for each other."""
-    return (ours & KNOWN != 0) & (theirs & KNOWN != 0) & (ours & PERSON != theirs & PERSON) & (ours & theirs == 0)
+    both_known = (ours & KNOWN != 0) & (theirs & KNOWN != 0)
+    one_is_person = ours & PERSON != theirs & PERSON
+    return both_known & one_is_person & (ours & theirs == 0)
+
+
+def _end_in(keys: pa.Array, words: str) -> np.ndarray:
+    return matches(keys, rf"(^|[ _])({words})$")

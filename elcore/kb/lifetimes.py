@@ -29,7 +29,7 @@ def lifetimes(entities: pa.Table) -> dict[str, np.ndarray]:
     """Return each entity's `until`, `office_from` and `office_until`. A year that is not stated excludes nothing."""
     facts = column(entities, "facts")
     owners, values = pc.list_parent_indices(facts).to_numpy(), facts.flatten().field("object")
-    ended, *terms = (_dated(*facts, _YEAR, "year") for facts in facts_named(entities, (_ENDED, _TERM_START, _TERM_END)))
+    ended, *terms = (_dated(*named, _YEAR, "year") for named in facts_named(entities, (_ENDED, _TERM_START, _TERM_END)))
     bracketed = np.flatnonzero(pc.ends_with(values, ")"))
     term_starts, term_ends = (
         np.hstack((stated, _dated(owners[bracketed], values.take(bracketed), _TERM, part)))

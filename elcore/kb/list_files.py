@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from elcore.errors import InputError
 from elcore.formats.exports import unguarded
 from elcore.formats.files import open_text, read_table
-from elcore.formats.records import MAX_DEPTH, SURROGATE, TOO_DEEP, UNREADABLE, field_key
+from elcore.formats.records import MAX_DEPTH, TOO_DEEP, UNREADABLE, field_key, without_surrogates
 from elcore.formats.rows.table_rows import scan_table
 from elcore.formats.streams import bounded_lines
 
@@ -116,4 +116,4 @@ def _as_text(value: Any) -> str:
         return Number(str(value).removesuffix(".0"))
     if isinstance(value, dt.date):
         return value.isoformat()[:10]
-    return value.decode(errors="replace") if isinstance(value, bytes) else SURROGATE.sub("\ufffd", str(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else without_surrogates(str(value))

@@ -69,7 +69,8 @@ class Priors:
         ids = column(meanings, "entity_id")
         linked, known = np.flatnonzero(ids.is_valid()), np.flatnonzero(entities >= 0)
         topics, owners = profiles.topics_of(entities[known])
-        topics, meant = profiles.topic_keys[topics], np.where(ids.is_valid(), column_hashes(ids), NIL_KEY)
+        topics = profiles.topic_keys[topics]
+        meant = np.where(ids.is_valid(), column_hashes(ids), NIL_KEY)
         spread, n_topics = known[owners], np.bincount(owners)[owners]
         whole = np.full(len(names), WHOLE_ARCHIVE)
         typed, kinds = _typed_rows(column(meanings, "type"))

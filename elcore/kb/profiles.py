@@ -11,7 +11,7 @@ from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes
 from elcore.kb.kinds import KNOWN, PLACE, entity_kinds
 from elcore.kb.lifetimes import lifetimes
-from elcore.kb.patterns import replaced
+from elcore.kb.patterns import matches, replaced
 from elcore.kb.topics import entity_topics
 
 OUTSIDE_ENTITIES = 20_000
@@ -61,9 +61,10 @@ class Profiles:
     @classmethod
     def _with_shares(cls, table: pa.Table, shares: np.ndarray, keys: np.ndarray) -> "Profiles":
         topics = column(table, "topics")
-        holders = rows_of(topics.offsets.to_numpy())
-        topic_shares = np.bincount(topics.values.to_numpy(), shares[holders])
-        may_grow = np.bincount(topics.values.to_numpy(), column(table, "kinds").to_numpy()[holders] & PLACE == 0) > 0
+        holders, held = rows_of(topics.offsets.to_numpy()), topics.values.to_numpy()
+        topic_shares = np.bincount(held, shares[holders])
+        is_place = column(table, "kinds").to_numpy() & PLACE != 0
+        may_grow = np.bincount(held, ~is_place[holders]) > 0
         steps = np.where(may_grow, 4, 2)  # Editors add people and organizations far more often than places.
         table = table.append_column("share", pa.array(shares, pa.float32()))
         return cls(table, pa.table({"key": keys, "share": in_steps(topic_shares, steps).astype(np.float32)}))
@@ -86,7 +87,7 @@ def _shares(entities: pa.Table, kinds: np.ndarray) -> np.ndarray:
     n_facts = pc.list_value_length(column(entities, "facts")).to_numpy()
     weights = np.where(stated, (popularity + 1) ** _POPULARITY_POWER, (n_facts + 1.0) ** _FACTS_POWER)
     families = kinds & KNOWN
-    peers = 2 * families * (len(kinds) >= _KINDS_APART_FROM) + stated
+    peers = 2 * families + stated if len(kinds) >= _KINDS_APART_FROM else stated.astype(np.int64)
     average = np.bincount(peers, weights)[peers] / np.bincount(peers)[peers]
     shares = weights / in_steps(average * (np.bincount(families)[families] + OUTSIDE_ENTITIES), 2**0.5)
     shares[~stated & (np.bincount(families, stated) > 0)[families]] *= _IF_UNSTATED
@@ -97,7 +98,7 @@ def _about_names(entities: pa.Table) -> dict[str, np.ndarray]:
     """A name `is_qualified` where the id adds brackets to it, as encyclopedias do for all but its main meaning."""
     names, aliases = column(entities, "name"), column(entities, "aliases")
     owners = pc.list_parent_indices(aliases).to_numpy()
-    is_han = pc.match_substring_regex(aliases.flatten(), _HAN).to_numpy(zero_copy_only=False)
+    is_han = matches(aliases.flatten(), _HAN)
     ids = column(entities, "entity_id")
     is_qualified = pc.and_(pc.equal(replaced(ids, r" \([^(]*\)$", ""), names), pc.not_equal(ids, names))
     return {

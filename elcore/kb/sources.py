@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 
 from elcore.errors import InputError
 from elcore.formats.files import format_suffix, is_parquet, open_text, read_json_lines, read_parquet
-from elcore.formats.records import SURROGATE, no_field
+from elcore.formats.records import no_field, without_surrogates
+from elcore.formats.sources import FORMATS
 from elcore.formats.streams import bounded_lines
 from elcore.kb import list_files
 from elcore.kb.authority_lists import Account, Columns, id_columns, read_list
@@ -60,7 +61,7 @@ def source_format(path: str | Path, encoding: str) -> Format:
         if "<mediawiki" not in head:
             raise InputError(f"{path}:1: this XML is not a MediaWiki dump; it starts with {head[:80]!r}.")
         return "mediawiki"
-    if not head.startswith(("{", "[")) and format_suffix(path) not in (".json", ".jsonl", ".ndjson"):
+    if not head.startswith(("{", "[")) and format_suffix(path) not in FORMATS["json"].suffixes:
         return "table"
     return _json_format(next(read_json_lines(path, encoding), (0, {}))[1])
 
@@ -171,7 +172,7 @@ def _text(value: Any) -> str:
         raise ValueError(f"expected a text, found {value!r:.60}")
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else SURROGATE.sub("\ufffd", str(value))
+    return "" if value is None else without_surrogates(str(value))
 
 
 def _texts(values: Any) -> list[str]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import budget_groups, offsets_of, row_sums, rows_of
-from elcore.kb.index import AliasIndex, alias_keys, column
+from elcore.kb.index import AliasIndex, alias_keys, column, pair_keys
 from elcore.text import Spans, Tokenizer, Tokens
 from elcore.text.casing import CASELESS, LOWER
 from elcore.text.hashing import hash_strings
@@ -101,10 +101,9 @@ def passes_filter(statistics: pa.Table) -> np.ndarray:
     texts, labels, archive, lower = (
         column(statistics, name).to_numpy() for name in ("text_count", "label_count", "archive_count", "lower_count")
     )
-    ratio = np.where(
-        texts > archive, (texts - archive - labels + 1) / (labels + 1), (lower + 1) / (archive - lower + 1)
-    )
-    return ratio < _FILTER_RATIO
+    by_labels = (texts - archive - labels + 1) / (labels + 1)
+    by_case = (lower + 1) / (archive - lower + 1)
+    return np.where(texts > archive, by_labels, by_case) < _FILTER_RATIO
 
 
 def _parts(texts: pa.Table) -> list[pa.Table]:
@@ -123,10 +122,9 @@ def _count_labelled(labelled: pa.Table, dictionary: AliasIndex, tokenizer: Token
     found = dictionary.scan(tokens)
     links = pa.table({"text": texts, "alias": dictionary.aliases.take(rows), "entity_id": ids}).filter(linked)
     links = links.group_by(["alias", "entity_id"], use_threads=False).aggregate([("text", "count_distinct")])
+    found_in = tokens.document_of_token[found.first]
     parts = [
-        _per_text(
-            dictionary, np.r_[tokens.document_of_token[found.first], texts], np.r_[found.label, rows], "text_count"
-        ),
+        _per_text(dictionary, np.r_[found_in, texts], np.r_[found.label, rows], "text_count"),
         _per_text(dictionary, texts, rows, "label_count"),
         _per_text(dictionary, texts[linked], rows[linked], "link_count"),
         _per_text(dictionary, texts[nil], rows[nil], "nil_count"),
@@ -147,7 +145,8 @@ def _count_archive(tokens: Tokens, dictionary: AliasIndex) -> pa.Table:
 
 def _per_text(dictionary: AliasIndex, texts: np.ndarray, rows: np.ndarray, *counters: str) -> pa.Table:
     """Count, for each row of the dictionary, the distinct texts that it is paired with."""
-    rows, totals = np.unique(np.unique(rows.astype(np.int64) << 32 | texts) >> 32, return_counts=True)
+    distinct_pairs = np.unique(pair_keys(rows, texts))
+    rows, totals = np.unique(distinct_pairs >> 32, return_counts=True)
     return _counts(dictionary.aliases.take(rows), None, **dict.fromkeys(counters, totals))
 
 

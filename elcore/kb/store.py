@@ -17,7 +17,7 @@ from elcore.arrays import offsets_of, row_sums
 from elcore.arrow_files import map_table, write_table
 from elcore.errors import InputError
 from elcore.kb import search, statistics
-from elcore.kb.entities import run_offsets, widen
+from elcore.kb.entities import names_and_aliases, run_offsets, widen
 from elcore.kb.forms import Forms
 from elcore.kb.index import AliasIndex, alias_keys, column
 from elcore.kb.meanings import MEANINGS, Priors, add_up
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 INDEX_FOLDER, MEANINGS_FOLDER = "index", "meanings"
 MAX_SPOTTING_ALIASES = 200_000
 _N_FOLDS = 5
-_BASIC = ("entities", "names", "usage", "counted")
-_DERIVED = ("profiles", "topics", "forms", "long_names")  # Format 1 has neither these nor the next.
+_BASIC = ("entities", "names", "usage", "counted")  # A KB of format 1 has only these.
+_DERIVED = ("profiles", "topics", "forms", "long_names")
 _LEARNED = ("meanings", "priors")
 
 
@@ -98,9 +98,8 @@ class KnowledgeBase:
         """Map what `save` wrote."""
         entities, names, usage, counted = _map_tables(folder, _BASIC)
         index = AliasIndex(names)
-        kb = cls(
-            entities, index, AliasIndex(usage), column(counted, "fingerprint").to_numpy(), Derived(entities, index)
-        )
+        fingerprints = column(counted, "fingerprint").to_numpy()
+        kb = cls(entities, index, AliasIndex(usage), fingerprints, Derived(entities, index))
         if not _file(folder, _DERIVED[0]).exists():
             return kb
         profiles, topics, forms, long_names = _map_tables(folder, _DERIVED)
@@ -274,9 +273,8 @@ def _with_rows(table: pa.Table, entities: pa.Table) -> pa.Table:
 
 
 def _index_names(entities: pa.Table) -> AliasIndex:
-    aliases = column(entities, "aliases")
-    spellings = pa.concat_arrays([column(entities, "name"), aliases.flatten()])
-    owners = np.r_[np.arange(entities.num_rows), pc.list_parent_indices(aliases).to_numpy()].astype(np.int32)
+    spellings, owners = names_and_aliases(entities)
+    owners = owners.astype(np.int32)
     keys = alias_keys(spellings).cast(pa.large_string())
     pairs = pa.table({"alias": keys, "entity": owners, "is_name": np.arange(len(owners)) < entities.num_rows})
     pairs = pairs.filter(pc.field("alias") != "").sort_by([("alias", "ascending"), ("entity", "ascending")])

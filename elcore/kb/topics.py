@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from elcore.arrays import offsets_of, ranges, rows_of
 from elcore.kb.coordinates import grid_cells
 from elcore.kb.index import AliasIndex, alias_keys, column, column_hashes, pair_keys
+from elcore.kb.patterns import matches
 from elcore.text.hashing import combine
 
 _LONGEST_VALUE = 100
@@ -48,12 +49,14 @@ def entity_topics(entities: pa.Table, names: AliasIndex, shares: np.ndarray) -> 
     everyone = np.arange(size)
     located, cells = grid_cells(entities)
     cells, in_cell = np.unique(cells, return_inverse=True)
+    cell_topics = size + shared.sum() + in_cell
     holders = np.r_[everyone, owners[topics >= 0], located]
-    pairs = np.unique(pair_keys(holders, np.r_[everyone, topics[topics >= 0], size + shared.sum() + in_cell]))
-    has_company = np.bincount(pairs & _LOW_HALF) > 1
+    pairs = np.unique(pair_keys(holders, np.r_[everyone, topics[topics >= 0], cell_topics]))
+    holders, held = pairs >> 32, (pairs & _LOW_HALF).astype(np.int32)
+    has_company = np.bincount(held) > 1
     columns = {
-        "shares_topics": pa.array((np.bincount(pairs >> 32, has_company[pairs & _LOW_HALF]) > 0).astype(np.int8)),
-        "topics": pa.ListArray.from_arrays(offsets_of(np.bincount(pairs >> 32)), pairs.astype(np.int32)),
+        "shares_topics": pa.array((np.bincount(holders, has_company[held]) > 0).astype(np.int8)),
+        "topics": pa.ListArray.from_arrays(offsets_of(np.bincount(holders)), held),
         "is_described": pa.array(np.isin(everyone, np.r_[owners[topics < 0], with_long_text]).astype(np.int8)),
     }
     return columns, np.r_[column_hashes(column(entities, "entity_id")), keys[shared], cells]
@@ -67,7 +70,7 @@ def _statements(entities: pa.Table, names: AliasIndex) -> Statements:
     predicates = encoded.indices.to_numpy()
     short = pc.utf8_length(values).to_numpy() <= _LONGEST_VALUE
     rows = np.flatnonzero(short & ~_lists_aliases(names, owners, predicates, values)[predicates])
-    rows = rows[~pc.match_substring_regex(values.take(rows), _NO_WORD).to_numpy(zero_copy_only=False)]
+    rows = rows[~matches(values.take(rows), _NO_WORD)]
     hashes = combine(0, column_hashes(encoded.dictionary)[predicates[rows]], column_hashes(values.take(rows)))
     keys, first, of_fact = np.unique(hashes, return_index=True, return_inverse=True)
     return Statements(owners[rows], of_fact, keys, alias_keys(values.take(rows[first])), owners[~short])

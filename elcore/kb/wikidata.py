@@ -87,9 +87,7 @@ def _item(record: dict[str, Any], language: str) -> dict[str, Any]:
         skipped = "not_an_item"
     elif not names:
         skipped = "no_label_in_language"
-    elif any(
-        each["property"] == _INSTANCE_OF and each["target"] in _WIKI_PAGES for each in kept
-    ) or _is_described_as_wiki_page(record):
+    elif _is_wiki_page(record, kept):
         skipped = "wiki_page"
     return {
         "entity_id": record["id"],
@@ -105,8 +103,10 @@ def _item(record: dict[str, Any], language: str) -> dict[str, Any]:
     }
 
 
-def _is_described_as_wiki_page(record: dict[str, Any]) -> bool:
-    """The many subclasses of such pages have descriptions of one pattern."""
+def _is_wiki_page(record: dict[str, Any], claims: list[dict[str, str | None]]) -> bool:
+    if any(each["property"] == _INSTANCE_OF and each["target"] in _WIKI_PAGES for each in claims):
+        return True
+    # The many subclasses of such pages have descriptions of one pattern.
     english = (record.get("descriptions") or {}).get("en", {})
     return _WIKI_PAGE_DESCRIPTION.fullmatch(english.get("value", "")) is not None
 

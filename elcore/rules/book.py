@@ -79,9 +79,8 @@ class RuleBook:
         spans, scores = spans.select(order), np.append(scores[stays], np.ones(len(new.first), scores.dtype))[order]
 
         mention = _same_span(matches, spans)
-        typed = _is_own(
-            _first_on_each_span(matches, (tags | (action == "link")) & (label != _NONE) & (mention != _NONE))
-        )
+        gives_type = (tags | (action == "link")) & (label != _NONE) & (mention != _NONE)
+        typed = _is_own(_first_on_each_span(matches, gives_type))
         spans.label[mention[typed]] = label[typed]
         fired = Fired(
             np.append(matches.first[dropped], added.first),
@@ -168,6 +167,7 @@ def _first_on_each_span(matches: Spans, applies: np.ndarray) -> np.ndarray:
 
 
 def _is_own(winners: np.ndarray) -> np.ndarray:
+    """Mark the matches that are themselves the winner on their span."""
     return winners == np.arange(len(winners))
 
 

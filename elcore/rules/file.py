@@ -2,20 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from elcore.errors import InputError
-from elcore.formats.dates import AmbiguousDateError, forms_shown, parse_date
+from elcore.formats.dates import AmbiguousDateError, Shown, forms_shown, parse_date
 from elcore.formats.exports import unguarded
 from elcore.formats.files import read_table
 from elcore.formats.records import wrong_bytes
 
 COLUMNS = ("action", "name", "type", "entity_id", "near", "from", "until", "note")
 ACTIONS = ("tag", "ignore", "link", "unlink")
-_Shown = Callable[[tuple[str, ...]], set[str]]  # Tells which order of day and month the file's other dates prove.
 
 
 class Rule(NamedTuple):
@@ -77,11 +76,10 @@ def _cell(value: str) -> str:
     return unguarded(" ".join(value.split()))
 
 
-def _rule(line: int, row: dict[str, str], shown: _Shown) -> Rule:
+def _rule(line: int, row: dict[str, str], shown: Shown) -> Rule:
     # Ignoring a misspelled condition would make its rule hold everywhere.
-    if unknown := [
-        name for name, value in row.items() if value and name not in COLUMNS and not name.startswith("note")
-    ]:
+    unknown = [name for name, value in row.items() if value and name not in COLUMNS and not name.startswith("note")]
+    if unknown:
         raise InputError(
             f'a rule has no column "{unknown[0]}"; the columns are {", ".join(COLUMNS)}. '
             'Start the name of a column of your own with "note"'
@@ -112,7 +110,7 @@ def _rule(line: int, row: dict[str, str], shown: _Shown) -> Rule:
     return rule
 
 
-def _date(written: str, shown: _Shown) -> str:
+def _date(written: str, shown: Shown) -> str:
     if not written:
         return ""
     try:
@@ -120,6 +118,7 @@ def _date(written: str, shown: _Shown) -> str:
     except AmbiguousDateError:
         raise InputError(f"{written} can be day/month or month/day; write it as YYYY-MM-DD") from None
     # Archives' dates are read leniently: 2001-02-30 is 2001-02. In a rule that is a slip.
-    if date.year is None or date.text is None or date.text.count("-") < min(2, len(re.findall(r"\d+", written)) - 1):
+    n_parts_written = min(3, len(re.findall(r"\d+", written)))
+    if date.year is None or date.text is None or len(date.text.split("-")) < n_parts_written:
         raise InputError(f'"{written}" is not a date; write it as YYYY, YYYY-MM or YYYY-MM-DD')
     return date.text

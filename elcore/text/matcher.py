@@ -1,5 +1,7 @@
 """Finding phrases on token boundaries with Aho-Corasick."""
 
+import math
+
 import ahocorasick
 import numpy as np
 
@@ -10,7 +12,8 @@ from elcore.text.tokenizer import Texts, Tokenizer
 from elcore.text.tokens import Spans, Tokens
 
 # pyahocorasick searches a node's children one by one, so a token is spelled as a few digits in a small base.
-_BASE = 16
+_DIGIT_BITS = 4
+_DIGIT_MASK = (1 << _DIGIT_BITS) - 1
 _SEPARATOR, _FIRST_DIGIT, _LATER_DIGIT = 1, 32, 64
 
 
@@ -23,7 +26,7 @@ class PhraseMatcher:
     def __init__(self, phrases: Texts, tokenizer: Tokenizer) -> None:
         tokens = tokenizer(phrases, segment=False)
         self._keys = HashIndex(np.unique(hash_strings(tokens.keys)))
-        self._width = max(1, -(-len(self._keys).bit_length() // 4))
+        self._width = max(1, math.ceil(len(self._keys).bit_length() / _DIGIT_BITS))
         self._lengths = np.diff(tokens.documents)
         spelled = self._spell(self._key_ids(tokens))
         bounds = (tokens.documents * self._width).tolist()
@@ -57,7 +60,8 @@ class PhraseMatcher:
     def _spell(self, ids: np.ndarray) -> str:
         digits = np.empty((len(ids), self._width), np.uint8)
         for place in range(self._width):
-            digits[:, place] = (ids >> 4 * place & _BASE - 1) + (_LATER_DIGIT if place else _FIRST_DIGIT)
+            digit = (ids >> (_DIGIT_BITS * place)) & _DIGIT_MASK
+            digits[:, place] = digit + (_LATER_DIGIT if place else _FIRST_DIGIT)
         digits[ids < 0] = _SEPARATOR
         return digits.tobytes().decode("ascii")
 
