@@ -149,7 +149,8 @@ class _Joined:
             # The whole word may leave out the punctuation around its halves.
             opening = spelled[: len(spelled) - len(spelled.lstrip(_PUNCTUATION))]
             closing = spelled[len(spelled.rstrip(_PUNCTUATION)) :]
-            spelled = opening + whole.strip(_PUNCTUATION) + closing if spelled.strip(_PUNCTUATION) else spelled
+            if spelled.strip(_PUNCTUATION) and whole.strip(_PUNCTUATION):
+                spelled = opening + whole.strip(_PUNCTUATION) + closing
         if second > first + 1 and second + 1 < len(self.pieces) and self.before[second] == BLOCK:
             self.before[second + 1] = BLOCK
         self._move(second, head, spelled)
