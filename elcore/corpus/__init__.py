@@ -10,8 +10,9 @@ from elcore.corpus.example import Example
 from elcore.corpus.json_spans import read_json_spans, read_parquet_spans
 from elcore.corpus.options import Corpus, LabelOptions
 from elcore.errors import InputError
-from elcore.formats.files import format_suffix, is_parquet, open_binary, open_text, starts_like_json
+from elcore.formats.files import is_parquet, open_binary, open_text, starts_like_json
 from elcore.formats.sources import FORMATS
+from elcore.formats.streams import format_suffix
 
 __all__ = ["Corpus", "Example", "LabelOptions", "read_corpus", "read_examples"]
 

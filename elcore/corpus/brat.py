@@ -54,8 +54,8 @@ def _files(path: Path, encoding: str) -> Iterator[tuple[dict[str, str], Opener]]
         with open_bundle(path, encoding) as bundle:
             yield {each.path: each.name.lstrip("/") for each in bundle.files()}, bundle.open
     elif path.is_dir():
-        visible = (each for each in path.rglob("*") if not each.name.startswith("."))
-        yield {str(each): str(each.relative_to(path)) for each in visible}, open_from_start
+        names = {str(each): each.relative_to(path).as_posix() for each in path.rglob("*")}
+        yield {file: name for file, name in names.items() if "/." not in f"/{name}"}, open_from_start
     else:
         labels = path.with_suffix(".ann") if path.suffix == ".txt" else path
         yield {str(labels): labels.name}, open_from_start

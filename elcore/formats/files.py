@@ -16,8 +16,7 @@ from elcore.formats.records import UNREADABLE, ArchiveFile, LimitError, Record, 
 from elcore.formats.rows.json_rows import scan_json
 from elcore.formats.rows.table_rows import scan_table
 from elcore.formats.sources import BUNDLES
-from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, open_bytes, open_local
-from elcore.formats.streams import format_suffix as format_suffix
+from elcore.formats.streams import BROKEN_STREAM, bounded_lines, decode, format_suffix, open_bytes, open_local
 
 _LINES_OF_PROOF = 1000
 

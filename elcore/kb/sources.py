@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from elcore.errors import InputError
-from elcore.formats.files import format_suffix, is_parquet, open_text, read_json_lines, read_parquet
+from elcore.formats.files import is_parquet, open_text, read_json_lines, read_parquet
 from elcore.formats.records import no_field, without_surrogates
 from elcore.formats.sources import FORMATS
-from elcore.formats.streams import bounded_lines
+from elcore.formats.streams import bounded_lines, format_suffix
 from elcore.kb import list_files
 from elcore.kb.authority_lists import Account, Columns, id_columns, read_list
 from elcore.kb.entities import SCHEMA, Entity, make_entity

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from elcore.arrays import budget_groups, offsets_of, row_sums, rows_of
 from elcore.kb.index import AliasIndex, alias_keys, column, pair_keys
 from elcore.text import Spans, Tokenizer, Tokens
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import LOWER, has_capital
 from elcore.text.hashing import hash_strings
 
 NIL = "NIL"
@@ -164,5 +164,5 @@ def _add_up(counts: pa.Table) -> pa.Table:
 def _in_lower_case(tokens: Tokens, spans: Spans) -> np.ndarray:
     cases = tokens.cases[tokens.forms]
     lower = offsets_of(cases == LOWER)
-    capitals = offsets_of((cases != LOWER) & (cases != CASELESS))
+    capitals = offsets_of(has_capital(cases))
     return (lower[spans.stop] > lower[spans.first]) & (capitals[spans.stop] == capitals[spans.first])

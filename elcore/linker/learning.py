@@ -15,7 +15,7 @@ from elcore.linker.mentions import NO_YEAR, Mentions
 from elcore.linker.ranker import Ranker
 from elcore.mentions import UNTYPED
 from elcore.text import Spans, Tokens
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import CASELESS, has_capital
 from elcore.text.hashing import combine
 from elcore.text.matcher import without_overlaps
 
@@ -72,7 +72,7 @@ def spot_aliases(kb: KnowledgeBase, tokens: Tokens) -> Spans:
         long_enough = pc.utf8_length(kb.names.aliases.take(found.label)).to_numpy() > 1
         found = without_overlaps(found.select(long_enough))
     else:
-        capitalized = (cases != LOWER) & (cases != CASELESS)
+        capitalized = has_capital(cases)
         found = without_overlaps(found.select(capitalized[found.first] & capitalized[found.stop - 1]))
         inside_sentence = capitalized.copy()
         inside_sentence[tokens.sentences[:-1]] = False

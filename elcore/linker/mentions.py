@@ -21,7 +21,7 @@ from elcore.linker.variants import POSSESSIVE
 from elcore.linker.wording import wording_of
 from elcore.mentions import UNTYPED
 from elcore.text import Spans, Tokens
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import has_capital
 from elcore.text.hashing import combine, hash_strings
 
 NO_YEAR = 10_000
@@ -98,7 +98,7 @@ class Mentions:
 
     @cached_property
     def neighbours(self) -> np.ndarray:
-        """[2, pairs], sorted: the `document_names` that at most one token parts, unless they are items of a list."""
+        """[2, pairs], sorted: the `document_names` that at most one token parts, unless they are amid a list."""
         is_close = (self.spans.first[1:] - self.spans.stop[:-1] <= 1) & (np.diff(self.documents) == 0)
         in_list = np.r_[is_close[1:], False] & np.r_[False, is_close[:-1]]
         first = np.flatnonzero(is_close & ~in_list[: len(is_close)])
@@ -143,7 +143,7 @@ class Mentions:
     @cached_property
     def capitalized(self) -> np.ndarray:
         cases = self.tokens.cases[self.tokens.forms[self.spans.stop - 1]]
-        return (cases != LOWER) & (cases != CASELESS)
+        return has_capital(cases)
 
     @cached_property
     def fuller(self) -> np.ndarray:

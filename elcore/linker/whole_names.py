@@ -17,7 +17,7 @@ from elcore.kb.kinds import KNOWN, ORGANIZATION, PERSON, kind_bits
 from elcore.kb.patterns import matches
 from elcore.linker.spellings import bare_names
 from elcore.text import Spans, Tokens
-from elcore.text.casing import CASELESS, LOWER, MIXED
+from elcore.text.casing import MIXED, has_capital
 from elcore.text.matcher import without_overlaps
 
 _REACH = 3  # How many tokens before a mention the name that holds it may start.
@@ -112,7 +112,7 @@ def _stands_out(tokens: Tokens, names: Spans) -> np.ndarray:
 
 
 def _capitalized(tokens: Tokens) -> np.ndarray:
-    return ((tokens.cases != LOWER) & (tokens.cases != CASELESS))[tokens.forms]
+    return has_capital(tokens.cases)[tokens.forms]
 
 
 def _kinds_named(kb: KnowledgeBase, spellings: pa.Array, forms: Sequence[Form]) -> np.ndarray:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from elcore.arrays import row_sums
 from elcore.text import Tokens
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import has_capital
 
 
 def in_capitals(tokens: Tokens, documents: np.ndarray) -> Tokens:
@@ -26,5 +26,5 @@ def lower_case_in_capitals(tokens: Tokens) -> Tokens:
     if tokens.segmented is not None:
         return tokens
     cases = tokens.cases[tokens.forms]
-    with_capitals = row_sums((cases != LOWER) & (cases != CASELESS), tokens.documents)
+    with_capitals = row_sums(has_capital(cases), tokens.documents)
     return in_capitals(tokens, (with_capitals == 0) & (np.diff(tokens.documents) > 0))

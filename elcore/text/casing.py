@@ -17,6 +17,10 @@ def case_classes(spellings: pa.StringArray) -> np.ndarray:
     return _cases(*_characters(spellings))
 
 
+def has_capital(cases: np.ndarray) -> np.ndarray:
+    return (cases != LOWER) & (cases != CASELESS)
+
+
 def shape_hashes(spellings: pa.StringArray) -> np.ndarray:
     """Hash shapes such as `Xx-Xx` and `00.00`: a run of letters counts once, a run of digits up to five times."""
     return _shapes(*_characters(spellings))

@@ -12,7 +12,8 @@ def hash_strings(strings: pa.StringArray) -> np.ndarray:
     if not len(strings):
         return np.empty(0, np.uint64)
     _, offsets, data = strings.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[strings.offset : strings.offset + len(strings) + 1]
+    offset_type = np.int64 if strings.type == pa.large_string() else np.int32
+    bounds = np.frombuffer(offsets, offset_type)[strings.offset : strings.offset + len(strings) + 1]
     return _fnv1a(np.frombuffer(bytes(data or b""), np.uint8), bounds.astype(np.int64))
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from elcore.arrays import row_sums, rows_of
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import LOWER, has_capital
 from elcore.text.tokenizer import Tokenizer
 from elcore.text.tokens import Spans, Tokens
 
@@ -45,7 +45,7 @@ def _name_like(words: Tokens, chinese: bool) -> np.ndarray:
     if chinese:
         return rare
     cases = words.cases[words.forms]
-    capitalized = ~np.isin(cases, (LOWER, CASELESS))
+    capitalized = has_capital(cases)
     has_both = (row_sums(capitalized, words.documents) > 0) & (row_sums(cases == LOWER, words.documents) > 0)
     capitalized[words.sentences[:-1]] = False
     return np.where(has_both[words.document_of_token], capitalized, rare)

@@ -37,11 +37,11 @@ def add_gate(tagger: Tagger, texts: Sequence[str], report: Callable[[str], None]
 
 
 def _add_on_cpu(tagger: Tagger, texts: list[str], report: Callable[[str], None]) -> None:
-    held_out = texts[::_HELD_OUT_EVERY]
+    held_out, learned = texts[::_HELD_OUT_EVERY], [text for row, text in enumerate(texts) if row % _HELD_OUT_EVERY]
     expected = Model(tagger).annotate(held_out)
-    if sum(map(len, expected)) < MIN_MENTIONS or len(texts) < _HELD_OUT_EVERY:
+    if sum(map(len, expected)) < MIN_MENTIONS or not any(_token_batches(tagger, learned)):
         return
-    inputs, first, stop = _tagged(tagger, [text for row, text in enumerate(texts) if row % _HELD_OUT_EVERY])
+    inputs, first, stop = _tagged(tagger, learned)
     weights = _fit(inputs, ranges(first, stop))
     inputs, first, stop = _tagged(tagger, held_out)
     if not len(first):

@@ -15,7 +15,7 @@ from elcore.arrays import row_sums
 from elcore.corpus import Example
 from elcore.tagger.lexicon import Lexicon
 from elcore.text import Spans, Tokenizer, fold
-from elcore.text.casing import CASELESS, LOWER
+from elcore.text.casing import LOWER, has_capital
 from elcore.text.hashing import hash_strings
 from elcore.training.silver import hold_out
 from scripts.starters.cleaning import cleaned
@@ -80,8 +80,8 @@ def _nameless(data: Path, language: str, lexicon: Lexicon) -> list[Example]:
     largest = list(TEXTS[language])[-1]
     tokens = Tokenizer(language)(read_texts(data, largest)[::4])
     first, stop = tokens.sentences[:-1], tokens.sentences[1:]
-    has_capital = ~np.isin(tokens.cases, (LOWER, CASELESS))[tokens.forms]
-    has_capital[first] = ~_is_common(tokens.vocabulary, lexicon, 0.9)[tokens.forms[first]]
-    plain = (row_sums(has_capital, tokens.sentences) == 0) & (stop - first > 3)
+    stands_out = has_capital(tokens.cases)[tokens.forms]
+    stands_out[first] = ~_is_common(tokens.vocabulary, lexicon, 0.9)[tokens.forms[first]]
+    plain = (row_sums(stands_out, tokens.sentences) == 0) & (stop - first > 3)
     texts = sorted(set(tokens.span_texts(Spans(first[plain], stop[plain], first[plain]))))
     return [Example("", text, []) for text in Random(0).sample(texts, _NAMELESS_SENTENCES)]

@@ -1,5 +1,6 @@
 """ALTO: the words of a scanned page."""
 
+import math
 from collections.abc import Iterator
 
 from elcore.formats.anchors import Box
@@ -82,5 +83,6 @@ def _box(string: Element, line: Element, name: str) -> Box | None:
             left, top, width, height = (float(element.get(side, "")) for side in ("HPOS", "VPOS", "WIDTH", "HEIGHT"))
         except ValueError:
             continue
-        return Box(name, left, top, left + width, top + height)
+        if math.isfinite(left + top + width + height):
+            return Box(name, left, top, left + width, top + height)
     return None

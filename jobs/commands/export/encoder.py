@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from elcore.errors import InputError
 from elcore.formats import exports
-from elcore.formats.files import format_suffix
 from elcore.formats.places import place_columns
+from elcore.formats.streams import format_suffix
 from elcore.formats.tasks import Batches
 from elcore.text import Tokenizer
 from jobs.commands.export.entity_names import EntityNames

@@ -17,7 +17,7 @@ from jobs.commands.shared.archive_settings import ArchiveOptions
 from jobs.commands.shared.language_settings import LanguageSettings
 from jobs.commands.shared.settings import INPUT_PATHS, Settings
 from jobs.commands.train.settings import TrainSettings
-from jobs.storage import has_scheme, is_remote, locate
+from jobs.storage import has_scheme, is_remote, local_file, locate
 from jobs.storage.local import LocalFileSystem
 
 # In order: each step's settings, its default output, and the settings that it takes from the outputs of earlier steps.
@@ -35,7 +35,6 @@ _SHARED = {"out", *ArchiveOptions.model_fields, *LanguageSettings.model_fields}
 
 def read_pipeline(path: str, master: str | None) -> dict[str, Settings]:
     """Return the steps in order. Relative paths in the file start at its own folder."""
-    fs, full = locate(path)
     with open_text(local_file(path)) as file:
         try:
             document = tomllib.loads(file.read())

@@ -178,6 +178,8 @@ def test_brat_with_links_and_line_breaks_in_a_zip_file(saved, tmp_path):
         "b/a.ann",
     )
     saved("Niet gelabeld", "b/b.txt")
+    shutil.copytree(tmp_path / "b", tmp_path / "copies")
+    (tmp_path / "copies").rename(tmp_path / "b/.ipynb_checkpoints")
     packed = shutil.make_archive(tmp_path / "b", "zip", tmp_path / "b")
     assert labels(packed) == labels(tmp_path / "b") == [[("Wim\r\nKok", "PER"), (*GENT, "Q1296")]]
 

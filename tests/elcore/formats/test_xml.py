@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from elcore.formats.records import UNREADABLE
+from elcore.formats.scans.words import BLOCK, LINE, Half, Words, running_text
 
 
 def alto(*blocks, namespace="http://www.loc.gov/standards/alto/ns-v4#"):
@@ -83,6 +84,14 @@ def test_mets_gives_articles_and_then_what_is_left(read, structure):
         ("issue/x-METS.xml#p1", "1901-02-01", "De Courant"),
         ("issue/bijlage.xml", None, "Bijlage"),
     ]
+
+
+def test_a_hyphenated_word_stays_although_its_whole_form_is_only_punctuation():
+    words = Words()
+    words.add("x", BLOCK)
+    words.add("Am", BLOCK, None, Half(True, "."))
+    words.add("sterdam", LINE, None, Half(False, "."))
+    assert running_text(words)["text"] == "x\n\nAmsterdam"
 
 
 def test_issues_in_one_folder_keep_their_own_pages(read):
