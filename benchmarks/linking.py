@@ -124,10 +124,10 @@ def accuracy(data: Data, out: Path | None) -> None:
         show(name, value) if isinstance(value, float) else print(f"{name:44}{value:6}")
     show("accuracy, prior alone", prior_accuracy(linker.kb, test))
     without_labels(data, model)
-    linker.min_score = 0
-    show("accuracy, any score", linking_scores(linker, test, None)["accuracy"])
+    with patch.object(linker, "min_score", 0):
+        show("accuracy, any score", linking_scores(linker, test, None)["accuracy"])
     linker.trust = Trust()
-    show("accuracy, features alone, any score", linking_scores(linker, test, None)["accuracy"])
+    show("accuracy, features alone", linking_scores(linker, test, None)["accuracy"])
     for name, kb in ("maximum matching", recipe.kb), ("with Su's filter", linker.kb):
         show(f"linked spans, {name}", linked_span_f1(test, matched_spans(kb, model.tokenizer, test)))
     spans = {(row, each.start, each.end) for row, mentions in enumerate(found) for each in mentions if each.entity_id}
