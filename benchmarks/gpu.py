@@ -26,7 +26,7 @@ from elcore.scoring import tagging_scores
 from elcore.text import Spans
 from elcore.worker import load_once
 
-MIN_AGREEMENT = 0.99  # F1. A CPU runs the lstm in 8 bits, and both devices run a transformer in 16.
+MIN_AGREEMENT = 0.99  # F1. A CPU multiplies in 8 bits, and its gate skips text.
 N_TASKS, N_RUNS = 4, 3
 CHECKED_CHARACTERS = {"crf": 1_000_000, "lstm": 1_000_000, "transformer": 200_000}
 PEER_CHARACTERS, PEER_BATCH_SIZES = 600_000, (32, 128, 512)
