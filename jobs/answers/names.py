@@ -26,6 +26,10 @@ class Name:
     spellings: list[str]
     mentions: int
 
+    def aliases_cell(self, label: str) -> str:
+        """Return the spellings other than `label` as `kb` reads them from one cell, which cannot hold a `|`."""
+        return "|".join(each for each in self.spellings if each != label and "|" not in each)
+
 
 def describe(engine: Engine, names: Iterable[str], kb: KnowledgeBase | None) -> dict[str, Name]:
     """Look up values of the column `name`."""

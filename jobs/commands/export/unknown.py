@@ -64,6 +64,6 @@ def _row(group: dict[str, Any], name: Name, example: Snippet | None) -> dict[str
         "id": "new:" + form.replace("_", "__").replace(" ", "_"),
         "name": label,
         "type": name.type,
-        "aliases": "|".join(each for each in name.spellings if each != label and "|" not in each),
+        "aliases": name.aliases_cell(label),
         "example": " ".join("".join(example or ()).split()),
     }

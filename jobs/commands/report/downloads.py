@@ -18,7 +18,7 @@ def names_csv(content: Content, linked: bool) -> str:
             "name": name.label,
             **({"entity_id": name.entity_id} if linked else {}),
             "type": name.type,
-            "aliases": "|".join(each for each in name.spellings if each != name.label and "|" not in each),
+            "aliases": name.aliases_cell(name.label),
             "mentions": name.mentions,
             "documents": profile.documents,
         }
